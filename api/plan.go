@@ -1,0 +1,204 @@
+package api
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Placeholders stand in for values that cannot be shown. A row's path lists
+// tell them from strings that happen to read the same.
+const (
+	SensitiveValue = "(sensitive value)"
+	UnknownValue   = "(known after apply)"
+)
+
+// TerraformPlan is the redacted diff of one Plan or Apply.
+type TerraformPlan struct {
+	ToolVersion string `json:"tool_version"`
+	// Errored means that planning failed: the lists may be partial, and the plan cannot be applied.
+	Errored    bool `json:"errored"`
+	HasChanges bool `json:"has_changes"`
+	// Summary counts as the tool does: a replacement is one add and one destroy.
+	Summary      string        `json:"summary"`
+	Counts       Counts        `json:"counts"`
+	Resources    []Resource    `json:"resources"`
+	StateChanges []StateChange `json:"state_changes"`
+	Outputs      []Output      `json:"outputs"`
+	// Drift lists what changed outside the configuration. None of it is a planned action.
+	Drift       []Resource   `json:"drift"`
+	Diagnostics []Diagnostic `json:"diagnostics"`
+	Risk        Risk         `json:"risk"`
+	Findings    []Finding    `json:"findings"`
+}
+
+// Counts sums up a diff. Add, Change and Destroy exclude replacements; Import,
+// Move and Forget count state changes; Total is both lists together.
+type Counts struct {
+	Add     int `json:"add"`
+	Change  int `json:"change"`
+	Destroy int `json:"destroy"`
+	Replace int `json:"replace"`
+	Import  int `json:"import"`
+	Move    int `json:"move"`
+	Forget  int `json:"forget"`
+	Total   int `json:"total"`
+	// Applied and Failed are nil except in an Apply.
+	Applied *int `json:"applied,omitempty"`
+	Failed  *int `json:"failed,omitempty"`
+}
+
+// Path leads into a value: a string is an object's key, a number a list's
+// index (an int when built, a float64 when decoded). The empty path is the value itself.
+type Path []any
+
+// Resource is one object that is created, changed or destroyed. Address and
+// Deposed together identify it.
+type Resource struct {
+	Address         string     `json:"address"`
+	ModuleAddress   string     `json:"module_address,omitempty"`
+	Type            string     `json:"type"`
+	Name            string     `json:"name"`
+	Deposed         string     `json:"deposed,omitempty"`
+	ChangeType      ChangeType `json:"change_type"`
+	ActionReason    string     `json:"action_reason,omitempty"`
+	PreviousAddress string     `json:"previous_address,omitempty"`
+	ImportID        string     `json:"import_id,omitempty"`
+	// ForgetsOld marks a create whose old object leaves the state without being destroyed.
+	ForgetsOld   bool   `json:"forgets_old,omitempty"`
+	ReplacePaths []Path `json:"replace_paths"`
+	// Before is null for a create, After for a delete.
+	Before         json.RawMessage `json:"before"`
+	After          json.RawMessage `json:"after"`
+	ChangedPaths   []Path          `json:"changed_paths"`
+	SensitivePaths []Path          `json:"sensitive_paths"`
+	UnknownPaths   []Path          `json:"unknown_paths"`
+	// Status is empty in a Plan, and in a running Apply until the row has settled.
+	Status     ResourceStatus `json:"status,omitempty"`
+	Failure    *Failure       `json:"failure,omitempty"`
+	StartDate  *time.Time     `json:"start_date,omitempty"`
+	FinishDate *time.Time     `json:"finish_date,omitempty"`
+}
+
+// ChangeType says what happens to an object.
+type ChangeType string
+
+// The five change types.
+const (
+	ChangeCreate        ChangeType = "CREATE"
+	ChangeUpdate        ChangeType = "UPDATE"
+	ChangeDelete        ChangeType = "DELETE"
+	ChangeDestroyCreate ChangeType = "DESTROY_CREATE"
+	ChangeCreateDestroy ChangeType = "CREATE_DESTROY"
+)
+
+// Replaces reports whether a new object takes the place of an old one.
+func (c ChangeType) Replaces() bool { return c == ChangeDestroyCreate || c == ChangeCreateDestroy }
+
+// Destroys reports whether an existing object is destroyed, by deletion or replacement.
+func (c ChangeType) Destroys() bool { return c == ChangeDelete || c.Replaces() }
+
+// ResourceStatus is the result of applying one row.
+type ResourceStatus string
+
+// The results of applying a row.
+const (
+	ResourceApplied ResourceStatus = "APPLIED"
+	ResourceFailed  ResourceStatus = "FAILED"
+)
+
+// Failure says why a row is FAILED and what is left of its object.
+type Failure struct {
+	Reason  FailureReason `json:"reason"`
+	Message string        `json:"message,omitempty"`
+	// BlockedBy lists the failed addresses that the row waited for, where the plan shows them.
+	BlockedBy []string `json:"blocked_by,omitempty"`
+	// Destroyed means that the old object is gone and no sound new one stands.
+	Destroyed bool `json:"destroyed"`
+	Tainted   bool `json:"tainted"`
+}
+
+// FailureReason sorts failures by what is known of the object.
+type FailureReason string
+
+// The reasons for which a row fails.
+const (
+	ReasonError        FailureReason = "ERROR"
+	ReasonNotAttempted FailureReason = "NOT_ATTEMPTED"
+	ReasonInterrupted  FailureReason = "INTERRUPTED"
+	ReasonUnconfirmed  FailureReason = "UNCONFIRMED"
+)
+
+// StateChange changes the state and leaves the real object alone.
+type StateChange struct {
+	Address         string          `json:"address"`
+	Type            string          `json:"type"`
+	Kind            StateChangeKind `json:"kind"`
+	Deposed         string          `json:"deposed,omitempty"`
+	PreviousAddress string          `json:"previous_address,omitempty"`
+	ImportID        string          `json:"import_id,omitempty"`
+	Status          ResourceStatus  `json:"status,omitempty"`
+	Failure         *Failure        `json:"failure,omitempty"`
+}
+
+// StateChangeKind says how the state changes.
+type StateChangeKind string
+
+// The kinds of state change.
+const (
+	KindImport StateChangeKind = "IMPORT"
+	KindMove   StateChangeKind = "MOVE"
+	KindForget StateChangeKind = "FORGET"
+)
+
+// Output is a root output that is created, updated or deleted.
+type Output struct {
+	Name           string          `json:"name"`
+	ChangeType     ChangeType      `json:"change_type"`
+	Before         json.RawMessage `json:"before"`
+	After          json.RawMessage `json:"after"`
+	SensitivePaths []Path          `json:"sensitive_paths"`
+	UnknownPaths   []Path          `json:"unknown_paths"`
+}
+
+// Diagnostic is an error or a warning of the tool, with secrets scrubbed.
+type Diagnostic struct {
+	Severity string `json:"severity"`
+	Summary  string `json:"summary"`
+	Detail   string `json:"detail"`
+	Address  string `json:"address,omitempty"`
+}
+
+// Risk grades a finding, and a plan by its gravest finding.
+type Risk string
+
+// The grades of risk, from least to most.
+const (
+	RiskNone   Risk = "NONE"
+	RiskLow    Risk = "LOW"
+	RiskMedium Risk = "MEDIUM"
+	RiskHigh   Risk = "HIGH"
+)
+
+// Rank orders risks: 0 for none, 3 for high.
+func (r Risk) Rank() int {
+	switch r {
+	case RiskLow:
+		return 1
+	case RiskMedium:
+		return 2
+	case RiskHigh:
+		return 3
+	default:
+		return 0
+	}
+}
+
+// Finding is something in a plan that a reviewer should not miss. Codes are an open set.
+type Finding struct {
+	Code      string   `json:"code"`
+	Severity  Risk     `json:"severity"`
+	Addresses []string `json:"addresses"`
+	// Message and Advice are plain text, and may have several lines.
+	Message string `json:"message"`
+	Advice  string `json:"advice"`
+}
