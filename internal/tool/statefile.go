@@ -1,0 +1,140 @@
+package tool
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// StateInfo is what a state file says about itself.
+type StateInfo struct {
+	Lineage string
+	Serial  int64
+	// Resources counts managed instances. An encrypted state hides them, and counts as one.
+	Resources int
+	Encrypted bool
+}
+
+const pullAdvice = "use terraform.tfstate, or the output of `tofu state pull`"
+
+// NormaliseState returns a state file as UTF-8 without a BOM, which is all that the tools read.
+func NormaliseState(raw []byte) []byte {
+	var decoder transform.Transformer
+	switch {
+	case bytes.HasPrefix(raw, []byte("\xff\xfe")), bytes.HasPrefix(raw, []byte("\xfe\xff")):
+		decoder = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder()
+	case len(raw) > 1 && raw[0] != 0 && raw[1] == 0:
+		decoder = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
+	case len(raw) > 1 && raw[0] == 0 && raw[1] != 0:
+		decoder = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
+	default:
+		return bytes.TrimPrefix(raw, []byte("\xef\xbb\xbf"))
+	}
+	text, _, err := transform.Bytes(decoder, raw)
+	if err != nil {
+		return raw
+	}
+	return text
+}
+
+type stateFile struct {
+	Version   int    `json:"version"`
+	Lineage   string `json:"lineage"`
+	Serial    *int64 `json:"serial"`
+	Resources []struct {
+		Mode      string     `json:"mode"`
+		Instances []struct{} `json:"instances"`
+	} `json:"resources"`
+	// Modules is where Terraform 0.11 kept resources.
+	Modules []struct {
+		Resources map[string]struct{} `json:"resources"`
+	} `json:"modules"`
+	EncryptionVersion string    `json:"encryption_version"`
+	FormatVersion     string    `json:"format_version"`
+	Backend           *struct{} `json:"backend"`
+}
+
+// ReadStateFile checks that raw is a whole state file. Its errors quote nothing of the file.
+func ReadStateFile(raw []byte) (StateInfo, error) {
+	raw = bytes.TrimSpace(NormaliseState(raw))
+	switch {
+	case len(raw) == 0:
+		return StateInfo{}, errors.New("the state file is empty: " + pullAdvice)
+	case bytes.HasPrefix(raw, []byte("PK\x03\x04")):
+		return StateInfo{}, errors.New("this is a plan file or a zip archive, not a state file: " + pullAdvice)
+	case raw[0] != '{':
+		return StateInfo{}, errors.New("the state file is not a JSON object: " + pullAdvice)
+	}
+	var file stateFile
+	if err := json.Unmarshal(raw, &file); err != nil {
+		return StateInfo{}, explainStateError(err, len(raw))
+	}
+	switch {
+	case file.FormatVersion != "":
+		return StateInfo{}, errors.New("this is the output of `show -json`, not a state file: " + pullAdvice)
+	case file.Backend != nil:
+		return StateInfo{}, errors.New("this is .terraform/terraform.tfstate, which holds a backend's settings and no state: " + pullAdvice)
+	case file.Lineage == "" || file.Serial == nil || *file.Serial < 0 || file.Version == 0 && file.EncryptionVersion == "":
+		return StateInfo{}, errors.New("this JSON is not a state file, as it lacks a version, lineage or serial: " + pullAdvice)
+	}
+	info := StateInfo{Lineage: file.Lineage, Serial: *file.Serial}
+	if file.EncryptionVersion != "" {
+		info.Encrypted, info.Resources = true, 1
+	}
+	for _, r := range file.Resources {
+		if r.Mode == "managed" {
+			info.Resources += len(r.Instances)
+		}
+	}
+	for _, m := range file.Modules {
+		info.Resources += len(m.Resources)
+	}
+	return info, nil
+}
+
+func explainStateError(err error, size int) error {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		if syntax.Offset >= int64(size) {
+			return fmt.Errorf("the state file is cut off after %d bytes: copy it again", size)
+		}
+		return fmt.Errorf("the state file is not valid JSON at byte %d: %s", syntax.Offset, pullAdvice)
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("this JSON is not a state file, as %q has the wrong type: %s", mismatch.Field, pullAdvice)
+	}
+	return fmt.Errorf("read the state file: %w", err)
+}
+
+// WithSerial returns the state file, normalised, with another serial and every other byte as it was.
+// Of an encrypted state it changes only the clear serial: the tool goes by the encrypted one.
+func WithSerial(raw []byte, serial int64) ([]byte, error) {
+	raw = NormaliseState(raw)
+	if _, err := ReadStateFile(raw); err != nil {
+		return nil, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	if _, err := decoder.Token(); err != nil {
+		return nil, err
+	}
+	for decoder.More() {
+		key, err := decoder.Token()
+		if err != nil {
+			return nil, err
+		}
+		var value json.RawMessage
+		if err := decoder.Decode(&value); err != nil {
+			return nil, err
+		}
+		if key == "serial" {
+			end := int(decoder.InputOffset())
+			out := strconv.AppendInt(bytes.Clone(raw[:end-len(value)]), serial, 10)
+			return append(out, raw[end:]...), nil
+		}
+	}
+	return nil, errors.New("the state file has no serial: " + pullAdvice)
+}
