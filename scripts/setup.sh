@@ -1,0 +1,191 @@
+#!/usr/bin/env bash
+# Makes the named programs available for the demo, the tests and the linter.
+#
+#   scripts/setup.sh opentofu terraform providers postgres chromium nginx golangci-lint docker-compose
+#
+# A program that is installed is used as it is. A missing one comes from the
+# first source that has it: conda-forge, apt, Homebrew, a verified download.
+# Each ends up as a link in one bin directory outside the tree, which is all
+# that this script prints on standard output. Package testenv looks there too.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+tools=${PLANWARD_DEV_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/planward-dev}
+opentofu_version=1.11.5
+terraform_version=1.15.5
+golangci_version=2.12.2
+compose_version=5.5.1
+providers=(random local null tls)
+
+say() { echo "setup: $*" >&2; }
+has() { command -v "$1" >/dev/null 2>&1; }
+
+# adopt NAME CANDIDATE... links the first candidate that runs, as NAME.
+adopt() {
+	local name=$1 candidate path
+	shift
+	for candidate in "$@"; do
+		path=$(command -v "$candidate" 2>/dev/null) || continue
+		if usable "$name" "$path"; then
+			[ "$path" -ef "$tools/bin/$name" ] || ln -sfn "$path" "$tools/bin/$name"
+			return 0
+		fi
+	done
+	return 1
+}
+
+usable() {
+	case $1 in
+	golangci-lint) [[ $("$2" --version 2>/dev/null) =~ version\ v?2\. ]] ;;
+	postgres) [[ $("$2" --version 2>/dev/null) =~ \)\ ([0-9]+) ]] && ((BASH_REMATCH[1] >= 14)) ;;
+	tofu | terraform) CHECKPOINT_DISABLE=1 "$2" version >/dev/null 2>&1 ;;
+	nginx) "$2" -v >/dev/null 2>&1 ;;
+	*) "$2" --version >/dev/null 2>&1 ;;
+	esac
+}
+
+# via_conda NAME PACKAGE... makes an environment of its own, so that one
+# program's dependencies never hold back another's.
+via_conda() {
+	local prefix=$tools/conda/$1 conda
+	shift
+	for conda in micromamba mamba conda; do
+		has $conda || continue
+		rm -rf "$prefix"
+		$conda create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
+		return
+	done
+	return 1
+}
+
+via_apt() {
+	has apt-get || return 1
+	local as_root=(env DEBIAN_FRONTEND=noninteractive)
+	if [ "$(id -u)" != 0 ]; then
+		has sudo || return 1
+		as_root=(sudo "${as_root[@]}")
+	fi
+	"${as_root[@]}" apt-get update -qq &&
+		"${as_root[@]}" apt-get install -qq -y --no-install-recommends -o DPkg::Lock::Timeout=300 "$@"
+}
+
+via_brew() { has brew && brew install "$@"; }
+
+# via_download NAME [VERSION] uses the server's own downloads, which are verified.
+via_download() {
+	local path
+	path=$(go run ./scripts/download "$tools/downloads" "$@") && ln -sfn "$path" "$tools/bin/${path##*/}"
+}
+
+# via_go NAME PACKAGE@VERSION builds from source that Go's checksum database vouches for.
+via_go() {
+	local out=$tools/go/$1
+	rm -rf "$out"
+	GOBIN=$out go install "$2" && ln -sfn "$out"/* "$tools/bin/$1"
+}
+
+# find_program NAME [CANDIDATE...] looks in the cache first, then on PATH, then at the candidates.
+find_program() {
+	local name=$1
+	shift
+	adopt "$name" "$tools/bin/$name" "$name" "$tools/conda/$name/bin/$name" "$@"
+}
+
+# present NAME succeeds once NAME is there.
+present() {
+	case $1 in
+	opentofu) find_program tofu ;;
+	postgres)
+		find_program postgres /usr/lib/postgresql/*/bin/postgres /usr/pgsql-*/bin/postgres \
+			{/opt/homebrew,/usr/local,/home/linuxbrew/.linuxbrew}/opt/postgresql*/bin/postgres
+		;;
+	chromium)
+		find_program chromium chromium-browser google-chrome google-chrome-stable ||
+			adopt_mac_browser
+		;;
+	nginx) find_program nginx /usr/sbin/nginx "$tools/conda/nginx/sbin/nginx" ;;
+	docker-compose) find_program docker-compose /usr/{libexec,lib}/docker/cli-plugins/docker-compose ;;
+	providers) [ -d "$tools/providers" ] || assemble_providers "$tools/conda/providers/plugins" ;;
+	*) find_program "$1" ;;
+	esac
+}
+
+# A macOS application finds its frameworks from its own path, so a link will not do.
+adopt_mac_browser() {
+	local app
+	for app in Chromium "Google Chrome"; do
+		[ -x "/Applications/$app.app/Contents/MacOS/$app" ] || continue
+		rm -f "$tools/bin/chromium"
+		printf '#!/bin/sh\nexec "%s" "$@"\n' "/Applications/$app.app/Contents/MacOS/$app" >"$tools/bin/chromium"
+		chmod +x "$tools/bin/chromium"
+		return 0
+	done
+	return 1
+}
+
+# assemble_providers DIR builds one mirror for both tools from a mirror for either.
+# They know the same provider under different addresses.
+assemble_providers() {
+	local stage=$tools/providers.new name host found
+	rm -rf "$stage"
+	for name in "${providers[@]}"; do
+		found=("$1"/*/hashicorp/"$name")
+		[ -d "${found[0]}" ] || return 1
+		for host in registry.terraform.io registry.opentofu.org; do
+			mkdir -p "$stage/$host/hashicorp" && cp -RL "${found[0]}" "$stage/$host/hashicorp/" || return 1
+		done
+	done
+	mv "$stage" "$tools/providers"
+}
+
+# OpenTofu checks each provider's signature as it installs it.
+providers_via_tofu() {
+	local dir=$tools/downloads/providers name
+	ensure opentofu
+	rm -rf "$dir"
+	mkdir -p "$dir"
+	for name in "${providers[@]}"; do echo "provider \"$name\" {}"; done >"$dir/main.tf"
+	"$tools/bin/tofu" -chdir="$dir" init -input=false && assemble_providers "$dir/.terraform/providers"
+}
+
+# sources NAME prints the ways to get NAME, best first, one command a line.
+sources() {
+	case $1 in
+	opentofu) printf '%s\n' "via_conda tofu opentofu=$opentofu_version" "via_brew opentofu" "via_download opentofu $opentofu_version" ;;
+	terraform) printf '%s\n' "via_conda terraform terraform=$terraform_version" "via_download terraform $terraform_version" ;;
+	providers) printf '%s\n' "via_conda providers ${providers[*]/#/terraform-provider-}" providers_via_tofu ;;
+	postgres) printf '%s\n' "via_conda postgres postgresql" "via_apt postgresql" "via_brew postgresql@17" "via_download postgres" ;;
+	chromium) printf '%s\n' "via_apt chromium" "via_apt chromium-browser" "via_brew --cask google-chrome" ;;
+	nginx) printf '%s\n' "via_conda nginx nginx" "via_apt nginx-light" "via_brew nginx" ;;
+	golangci-lint)
+		printf '%s\n' "via_conda golangci-lint golangci-lint=$golangci_version" "via_brew golangci-lint" \
+			"via_go golangci-lint github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_version"
+		;;
+	docker-compose)
+		printf '%s\n' "via_conda docker-compose docker-compose" "via_apt docker-compose" "via_brew docker-compose" \
+			"via_go docker-compose github.com/docker/compose/v5/cmd@v$compose_version"
+		;;
+	*) return 1 ;;
+	esac
+}
+
+ensure() {
+	local name=$1 ways way
+	if ! ways=$(sources "$name"); then
+		say "unknown program \"$name\": the top of $0 lists them"
+		exit 2
+	fi
+	present "$name" && return
+	say "getting $name"
+	while read -r -u 3 -a way; do
+		"${way[@]}" && present "$name" && return
+	done 3<<<"$ways"
+	say "could not get $name. Install it, put it on PATH, and run this again."
+	exit 1
+}
+
+mkdir -p "$tools/bin"
+for name in "$@"; do
+	ensure "$name" >&2
+done
+echo "$tools/bin"
