@@ -1,0 +1,86 @@
+package pipeline
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/planward/planward/api"
+)
+
+const planFileKey = "BUDDY_ACTION_TF_PLAN_OUTPUT_FILE"
+
+// PlanOf returns the index of the Plan whose file the Apply at index apply takes.
+// It reports false where there is none, or where only the run can tell.
+func PlanOf(actions []api.ActionDefinition, apply int) (int, bool) {
+	for i := apply - 1; i >= 0; i-- {
+		if feeds(actions[i], actions[apply]) {
+			return i, true
+		}
+	}
+	return 0, false
+}
+
+func feeds(plan, apply api.ActionDefinition) bool {
+	key := bareKey(cmp.Or(apply.PlanFilePath, "$"+planFileKey))
+	return plan.Type == api.ActionPlan && key != apply.PlanFilePath && (key == planFileKey || key == plan.PlanFileVariable)
+}
+
+// binding refuses an Apply that can be seen not to fit its Plan.
+func (c checker) binding(actions []api.ActionDefinition, index int) {
+	apply := actions[index]
+	at, found := PlanOf(actions, index)
+	if !found {
+		if !slices.ContainsFunc(actions[:index], func(a api.ActionDefinition) bool { return a.Type == api.ActionPlan }) {
+			c.warn("no Plan comes before this Apply, so it will fail: add a TERRAFORM_PLAN action")
+		} else if later := slices.IndexFunc(actions, func(a api.ActionDefinition) bool { return feeds(a, apply) }); later >= 0 {
+			c.fail("plan_file_path", "plan_file_path is set by Plan %s, which comes later: move that Plan before this Apply", quote(actions[later].Name))
+		}
+		return
+	}
+	plan := actions[at]
+	if !slices.ContainsFunc(actions[at:index], func(a api.ActionDefinition) bool { return !Parallel(a) }) {
+		c.fail("", "it would run in parallel with its Plan %s: remove run_next from the action before it", quote(plan.Name))
+	}
+	if len(plan.Loop) > 0 && !slices.Equal(slices.Sorted(slices.Values(plan.Loop)), slices.Sorted(slices.Values(apply.Loop))) {
+		c.warn("its Plan %s has a different loop: give both the same, so that each plan is applied", quote(plan.Name))
+	}
+
+	differs := func(key, what string) {
+		c.fail(key, "%s; an Apply must match its Plan, so set the same in both, or pick another Plan with plan_file_path", what)
+	}
+	same := func(key, ofPlan, ofApply string, canonical func(string) string) {
+		planned, planKnown := literal(ofPlan)
+		applied, applyKnown := literal(ofApply)
+		if planned, applied = canonical(planned), canonical(applied); planKnown && applyKnown && planned != applied {
+			differs(key, key+" is "+quote(applied)+" here and "+quote(planned)+" in Plan "+quote(plan.Name))
+		}
+	}
+	asIs := func(value string) string { return value }
+	asPath := func(value string) string {
+		cleaned, _ := CleanPath(value)
+		return cleaned
+	}
+	same("tool", string(plan.Tool), string(apply.Tool), asIs)
+	same("custom_binary_path", plan.CustomBinaryPath, apply.CustomBinaryPath, asIs)
+	same("version", plan.Version, cmp.Or(apply.Version, plan.Version), asIs)
+	same("working_directory", plan.WorkingDirectory, apply.WorkingDirectory, asPath)
+	same("tf_workspace", plan.TFWorkspace, apply.TFWorkspace, func(name string) string { return cmp.Or(name, "default") })
+
+	none := &api.Backend{Type: api.BackendCustom}
+	planned, applied := cmp.Or(plan.Backend, none), cmp.Or(apply.Backend, none)
+	same("backend.type", string(planned.Type), string(applied.Type), asIs)
+	same("backend.artifact", planned.Artifact, applied.Artifact, asIs)
+	same("backend.artifact_version", planned.ArtifactVersion, applied.ArtifactVersion, asIs)
+	same("backend.config_file", planned.ConfigFile, applied.ConfigFile, asPath)
+	// Settings often hold credentials, so their values stay out of the message.
+	if !maps.EqualFunc(planned.Config, applied.Config, mayBeEqual) {
+		differs("backend.config", "backend.config differs from that of Plan "+quote(plan.Name))
+	}
+}
+
+func mayBeEqual(a, b string) bool {
+	first, firstKnown := literal(a)
+	second, secondKnown := literal(b)
+	return !firstKnown || !secondKnown || first == second
+}

@@ -1,0 +1,235 @@
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+	"math/big"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/planward/planward/api"
+)
+
+// Facts are what conditions are judged on.
+type Facts struct {
+	Scope *Scope
+	Now   time.Time
+	// User is the email of whoever started the run, if anyone did.
+	User string
+	// Changed lists files from the repository's root.
+	Changed []string
+	// ChangedKnown is false where the base commit is unknown. Conditions on changes then hold.
+	ChangedKnown bool
+}
+
+// Holds reports whether all the conditions hold and, if not, why. Every operand
+// is judged, so that a misspelt variable fails at once and not on the day it decides.
+func Holds(conds []api.Condition, f Facts) (ok bool, why string, err error) {
+	unmet, err := judge{f, f.Scope.resolver()}.all(conds)
+	if err != nil {
+		return false, "", fmt.Errorf("trigger condition: %w", err)
+	}
+	return len(unmet) == 0, strings.Join(unmet, "; "), nil
+}
+
+// NeedsChanges reports whether judging the conditions takes Facts.Changed.
+func NeedsChanges(conds []api.Condition) bool {
+	return slices.ContainsFunc(conds, func(c api.Condition) bool {
+		return c.Type == api.ConditionOnChange || c.Type == api.ConditionOnChangeAtPath || NeedsChanges(c.Operands)
+	})
+}
+
+// ConditionKeys lists, sorted, the variables that the conditions name.
+func ConditionKeys(conds []api.Condition) []string {
+	var keys []string
+	for _, c := range conds {
+		if c.VariableKey != "" {
+			keys = append(keys, c.VariableKey)
+		}
+		for _, text := range append([]string{c.VariableValue, c.User}, c.Paths...) {
+			keys = append(keys, references(text)...)
+		}
+		keys = append(keys, ConditionKeys(c.Operands)...)
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+// judge's methods return why a condition does not hold, and nothing where it does.
+type judge struct {
+	Facts
+	values *resolver
+}
+
+func (j judge) all(conds []api.Condition) ([]string, error) {
+	var unmet []string
+	for _, c := range conds {
+		why, err := j.one(c)
+		if err != nil {
+			return nil, err
+		}
+		if why != "" {
+			unmet = append(unmet, why)
+		}
+	}
+	return unmet, nil
+}
+
+func (j judge) one(c api.Condition) (string, error) {
+	switch c.Type {
+	case api.ConditionAlways:
+		return "", nil
+	case api.ConditionAnd, api.ConditionOr:
+		if len(c.Operands) == 0 {
+			return "", fmt.Errorf("%s has no trigger_operands", c.Type)
+		}
+		unmet, err := j.all(c.Operands)
+		return unless(c.Type == api.ConditionOr && len(unmet) < len(c.Operands), strings.Join(unmet, "; ")), err
+	case api.ConditionOnChange:
+		return unless(!j.ChangedKnown || len(j.Changed) > 0, "no file has changed"), nil
+	case api.ConditionOnChangeAtPath:
+		return j.changedAt(c.Paths)
+	case api.ConditionDateTime:
+		return j.dateTime(c)
+	case api.ConditionUserIs, api.ConditionUserIsNot:
+		user, err := j.values.expand(c.User)
+		same := j.User != "" && strings.EqualFold(strings.TrimSpace(user.text), j.User)
+		if c.Type == api.ConditionUserIs {
+			return unless(same, "the run was not started by "+user.shown()), err
+		}
+		return unless(!same, "the run was started by "+user.shown()), err
+	default:
+		return j.compare(c)
+	}
+}
+
+func unless(holds bool, why string) string {
+	if holds {
+		return ""
+	}
+	return why
+}
+
+// orderings maps a comparison of numbers to its wording, and to the signs of a difference that meet it.
+var orderings = map[api.ConditionType]struct {
+	wording string
+	signs   []int
+}{
+	api.ConditionVarGreaterThan:        {"greater than", []int{1}},
+	api.ConditionVarGreaterThanOrEqual: {"at least", []int{0, 1}},
+	api.ConditionVarLessThan:           {"less than", []int{-1}},
+	api.ConditionVarLessThanOrEqual:    {"at most", []int{-1, 0}},
+}
+
+func (j judge) compare(c api.Condition) (string, error) {
+	if len(j.values.stacks[c.VariableKey]) == 0 {
+		return "", fmt.Errorf("variable %s is not defined: check its spelling, and that whatever sets it comes first", c.VariableKey)
+	}
+	have, err := j.values.variable(c.VariableKey)
+	if err != nil {
+		return "", err
+	}
+	want, err := j.values.expand(c.VariableValue)
+	if err != nil {
+		return "", err
+	}
+	// What a secret is compared with tells about the secret.
+	want.secret = want.secret || have.secret
+	is := c.VariableKey + " is " + have.shown()
+	switch c.Type {
+	case api.ConditionVarIs:
+		return unless(have.text == want.text, is+", not "+want.shown()), nil
+	case api.ConditionVarIsNot:
+		have.secret = want.secret
+		return unless(have.text != want.text, c.VariableKey+" is "+have.shown()), nil
+	case api.ConditionVarContains:
+		return unless(strings.Contains(have.text, want.text), c.VariableKey+" does not contain "+want.shown()), nil
+	case api.ConditionVarNotContains:
+		return unless(!strings.Contains(have.text, want.text), c.VariableKey+" contains "+want.shown()), nil
+	default:
+		return order(c, have, want)
+	}
+}
+
+func order(c api.Condition, have, want expansion) (string, error) {
+	ordering, known := orderings[c.Type]
+	if !known {
+		return "", fmt.Errorf("%s is not a known condition", quote(string(c.Type)))
+	}
+	left, right := parseNumber(have.text), parseNumber(want.text)
+	if left == nil {
+		return "", fmt.Errorf("%s needs a number, and variable %s is %s", c.Type, c.VariableKey, have.shown())
+	}
+	if right == nil {
+		return "", fmt.Errorf("%s needs a number to compare %s with, and trigger_variable_value %s is not one", c.Type, c.VariableKey, quote(c.VariableValue))
+	}
+	why := fmt.Sprintf("%s is %s, which is not %s %s", c.VariableKey, have.shown(), ordering.wording, want.shown())
+	return unless(slices.Contains(ordering.signs, left.Cmp(right)), why), nil
+}
+
+var numberPattern = regexp.MustCompile(`^[+-]?(\d{1,100}(\.\d{0,100})?|\.\d{1,100})$`)
+
+// parseNumber reads a decimal number exactly, and returns nil for anything else.
+func parseNumber(text string) *big.Rat {
+	if text = strings.TrimSpace(text); !numberPattern.MatchString(text) {
+		return nil
+	}
+	number, _ := new(big.Rat).SetString(text)
+	return number
+}
+
+func (j judge) changedAt(patterns []string) (string, error) {
+	matched := !j.ChangedKnown
+	shown := make([]string, len(patterns))
+	for i, typed := range patterns {
+		pattern, err := j.values.expand(typed)
+		if err != nil {
+			return "", err
+		}
+		glob, err := pathGlob(pattern.text)
+		if err != nil {
+			return "", fmt.Errorf("trigger_condition_paths %s: %w", quote(typed), err)
+		}
+		shown[i] = pattern.shown()
+		matched = matched || slices.ContainsFunc(j.Changed, func(file string) bool { return within(glob, file) })
+	}
+	return unless(matched, "no file has changed at "+strings.Join(shown, " or ")), nil
+}
+
+// pathGlob cleans a pattern of paths. A leading slash is the repository's root.
+func pathGlob(pattern string) (string, error) {
+	glob, err := CleanPath(strings.TrimLeft(strings.TrimSpace(pattern), "/"))
+	if err != nil {
+		return "", err
+	}
+	if strings.HasPrefix(glob, "!") {
+		return "", errors.New("a pattern cannot be negated: list the paths that count")
+	}
+	return glob, checkGlob(glob)
+}
+
+// within reports whether glob matches the file or a directory above it.
+func within(glob, file string) bool {
+	for ; file != "." && file != "/"; file = path.Dir(file) {
+		if glob == "." || glob == file || doublestar.MatchUnvalidated(glob, file) {
+			return true
+		}
+	}
+	return false
+}
+
+func (j judge) dateTime(c api.Condition) (string, error) {
+	zone, err := location(c.Timezone)
+	if err != nil {
+		return "", err
+	}
+	now := j.Now.In(zone)
+	day := (int(now.Weekday())+6)%7 + 1
+	holds := (len(c.Days) == 0 || slices.Contains(c.Days, day)) && (len(c.Hours) == 0 || slices.Contains(c.Hours, now.Hour()))
+	return unless(holds, fmt.Sprintf("it is %s in %s, outside the days and hours that are set", now.Format("Monday 15:04"), zone)), nil
+}

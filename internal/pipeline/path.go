@@ -1,0 +1,43 @@
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+var windowsDrive = regexp.MustCompile(`^[A-Za-z]:/`)
+
+// CleanPath returns the shortest form of a path from the repository's root, "."
+// for an empty one. Its errors leave the path out, since it may hold a secret.
+func CleanPath(p string) (string, error) {
+	p = strings.ReplaceAll(strings.TrimSpace(p), `\`, "/")
+	if strings.ContainsFunc(p, unicode.IsControl) {
+		return "", errors.New("the path holds a line break or another control character")
+	}
+	// Cleaning can uncover spaces or a drive at either end, so the checks follow it.
+	p = path.Clean(p)
+	switch {
+	case path.IsAbs(p) || windowsDrive.MatchString(p):
+		return "", errors.New("the path is absolute: write it from the repository's root, as in infra/prod")
+	case p == ".." || strings.HasPrefix(p, "../"):
+		return "", errors.New("the path leaves the repository: write it from the repository's root, as in infra/prod")
+	}
+	return p, nil
+}
+
+// CheckWorkspace reports why the tool cannot have a workspace of this name. Empty
+// means the default one. Its errors leave the name out, since it may hold a secret.
+func CheckWorkspace(name string) error {
+	switch {
+	case len(name) > maxNameLength:
+		return fmt.Errorf("the workspace name is longer than %d characters", maxNameLength)
+	case name == "." || name == ".." || url.PathEscape(name) != name:
+		return errors.New("the workspace name is not valid: use letters, digits, dashes and underscores")
+	}
+	return nil
+}

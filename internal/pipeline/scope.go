@@ -1,0 +1,220 @@
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	maxValueBytes = 1 << 20
+	// maxScopeBytes bounds all that one call expands, since values that refer to each other multiply.
+	maxScopeBytes = 32 << 20
+)
+
+// Terraform's own names may hold dashes, as in TF_VAR_instance-count.
+var keyPattern = regexp.MustCompile(`^([A-Za-z_][A-Za-z0-9_]*|TF_(VAR|TOKEN)_[A-Za-z0-9_-]+)$`)
+
+// Variable is a variable of a run. A $ in a Secret or Literal value is only a dollar sign.
+type Variable struct {
+	Key, Value            string
+	Secret, Literal, File bool
+}
+
+// CheckVariableKey reports why a user may not give a variable this name.
+func CheckVariableKey(key string) error {
+	if err := checkKeySyntax(key); err != nil {
+		return err
+	}
+	if strings.HasPrefix(strings.ToUpper(key), "BUDDY_") {
+		return fmt.Errorf("variable name %s is reserved: Planward sets the names that start with BUDDY_, so choose another", quote(key))
+	}
+	return nil
+}
+
+func checkKeySyntax(key string) error {
+	// What follows = in a pasted NAME=value may be a secret.
+	if name, _, found := strings.Cut(key, "="); found {
+		return fmt.Errorf("variable name %s holds an equals sign: give the name and the value apart", quote(name+"=…"))
+	}
+	switch {
+	case key == "":
+		return errors.New("a variable's name is missing")
+	case len(key) > maxNameLength:
+		return fmt.Errorf("variable name %s is longer than %d characters", quote(key), maxNameLength)
+	case !keyPattern.MatchString(key):
+		return fmt.Errorf("variable name %s is not valid: use letters, digits and underscores, and do not start with a digit", quote(key))
+	}
+	return nil
+}
+
+// Scope is a set of variables. It never changes, so goroutines may share it. A nil Scope is empty.
+type Scope struct {
+	// stacks holds every definition of a key, the winning one last.
+	stacks map[string][]Variable
+}
+
+// NewScope stacks layers of variables. Later ones win. A value may refer to other
+// variables, and its own name stands for the value that it overrides.
+func NewScope(layers ...[]Variable) *Scope {
+	return new(Scope).With(slices.Concat(layers...)...)
+}
+
+// With returns the scope with one more layer on top.
+func (s *Scope) With(variables ...Variable) *Scope {
+	stacks := map[string][]Variable{}
+	if s != nil {
+		maps.Copy(stacks, s.stacks)
+	}
+	for _, v := range variables {
+		stacks[v.Key] = append(slices.Clip(stacks[v.Key]), v)
+	}
+	return &Scope{stacks: stacks}
+}
+
+// Lookup returns a variable's expanded value, and whether it is defined.
+func (s *Scope) Lookup(key string) (value string, ok bool, err error) {
+	r := s.resolver()
+	if len(r.stacks[key]) == 0 {
+		return "", false, nil
+	}
+	v, err := r.variable(key)
+	return v.text, true, err
+}
+
+// Expand replaces $NAME and ${NAME} by their values, and $$ by a dollar sign.
+func (s *Scope) Expand(text string) (string, error) {
+	v, err := s.resolver().expand(text)
+	return v.text, err
+}
+
+// Resolved returns every variable, expanded and sorted by key. All come back
+// Literal. One that includes a secret's value is not itself marked Secret.
+func (s *Scope) Resolved() ([]Variable, error) {
+	r := s.resolver()
+	all := make([]Variable, 0, len(r.stacks))
+	for _, key := range slices.Sorted(maps.Keys(r.stacks)) {
+		value, err := r.variable(key)
+		if err != nil {
+			return nil, err
+		}
+		v := r.stacks[key][len(r.stacks[key])-1]
+		v.Value, v.Literal = value.text, true
+		all = append(all, v)
+	}
+	return all, nil
+}
+
+// expansion is expanded text. It is secret if any part of it is.
+type expansion struct {
+	text   string
+	secret bool
+}
+
+func (e expansion) shown() string {
+	if e.secret {
+		return "an encrypted value"
+	}
+	return quote(e.text)
+}
+
+// slot is one definition of a key.
+type slot struct {
+	key   string
+	level int
+}
+
+// resolver holds the working state of one call on a Scope.
+type resolver struct {
+	stacks map[string][]Variable
+	done   map[slot]expansion
+	open   []slot
+	spent  int
+}
+
+func (s *Scope) resolver() *resolver {
+	r := &resolver{done: map[slot]expansion{}}
+	if s != nil {
+		r.stacks = s.stacks
+	}
+	return r
+}
+
+func (r *resolver) variable(key string) (expansion, error) {
+	at := slot{key, len(r.stacks[key]) - 1}
+	if len(r.open) > 0 {
+		switch from := r.open[len(r.open)-1]; {
+		case from.key == key && from.level == 0:
+			return expansion{}, fmt.Errorf("variable %s refers to itself, and no wider scope defines it", key)
+		case from.key == key:
+			at.level = from.level - 1
+		case at.level < 0:
+			return expansion{}, fmt.Errorf("variable %s, which %s refers to, is not defined: define it, or write $$ for a dollar sign", key, from.key)
+		}
+	}
+	if at.level < 0 {
+		return expansion{}, fmt.Errorf("variable %s is not defined: define it, or write $$ for a dollar sign", key)
+	}
+	if v := r.stacks[key][at.level]; v.Secret || v.Literal {
+		return expansion{v.Value, v.Secret}, nil
+	}
+	if value, ok := r.done[at]; ok {
+		return value, nil
+	}
+	if start := slices.Index(r.open, at); start >= 0 {
+		var circle []string
+		for _, s := range r.open[start:] {
+			circle = append(circle, s.key)
+		}
+		return expansion{}, fmt.Errorf("variables refer to each other in a circle: %s -> %s", strings.Join(circle, " -> "), key)
+	}
+	if len(r.open) >= maxDepth {
+		return expansion{}, fmt.Errorf("variable %s is reached through more than %d others: shorten the chain", key, maxDepth)
+	}
+	r.open = append(r.open, at)
+	value, err := r.expand(r.stacks[key][at.level].Value)
+	r.open = r.open[:len(r.open)-1]
+	if err == nil {
+		r.done[at] = value
+	}
+	return value, err
+}
+
+func (r *resolver) expand(text string) (expansion, error) {
+	parts, err := parseTemplate(text)
+	if err != nil {
+		return expansion{}, r.blame(err)
+	}
+	return r.join(parts)
+}
+
+func (r *resolver) join(parts []part) (expansion, error) {
+	var out strings.Builder
+	secret := false
+	for _, p := range parts {
+		if p.key == "" {
+			out.WriteString(p.text)
+			continue
+		}
+		value, err := r.variable(p.key)
+		if err != nil {
+			return expansion{}, err
+		}
+		if r.spent += len(value.text); r.spent > maxScopeBytes || out.Len()+len(value.text) > maxValueBytes {
+			return expansion{}, r.blame(fmt.Errorf("expanding $%s passes the limit of %d MiB a value and %d MiB in all", p.key, maxValueBytes>>20, maxScopeBytes>>20))
+		}
+		out.WriteString(value.text)
+		secret = secret || value.secret
+	}
+	return expansion{out.String(), secret}, nil
+}
+
+func (r *resolver) blame(err error) error {
+	if len(r.open) == 0 {
+		return err
+	}
+	return fmt.Errorf("variable %s: %w", r.open[len(r.open)-1].key, err)
+}

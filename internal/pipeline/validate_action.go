@@ -1,0 +1,212 @@
+package pipeline
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/planward/planward/api"
+)
+
+var (
+	commonKeys = []string{"action", "type", "variables", "trigger_conditions", "timeout", "retry_count", "retry_interval", "ignore_errors", "disabled", "loop", "run_next"}
+	toolKeys   = slices.Concat(commonKeys, []string{"tool", "version", "custom_binary_path", "working_directory", "tf_workspace", "additional_args", "backend"})
+	actionKeys = map[api.ActionType][]string{
+		api.ActionPlan:     slices.Concat(toolKeys, []string{"plan_file_variable", "rules"}),
+		api.ActionDrift:    slices.Concat(toolKeys, []string{"plan_file_variable", "rules", "fail_on_drift"}),
+		api.ActionApply:    slices.Concat(toolKeys, []string{"plan_file_path"}),
+		api.ActionApproval: slices.Concat(commonKeys, []string{"description", "prevent_self_approval", "required_approvals"}),
+	}
+
+	versionPattern = regexp.MustCompile(`^[vV]?(\d+(\.\d+){0,2}(-[0-9A-Za-z.]+)?)$`)
+	settingPattern = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]{0,100}$`)
+)
+
+func (c checker) actions(def *api.PipelineDefinition) {
+	if def.Actions == nil {
+		def.Actions = []api.ActionDefinition{}
+	}
+	if len(def.Actions) > maxActions {
+		c.fail("actions", "the pipeline has more than %d actions: split it, or use a loop", maxActions)
+	}
+	shared := NewScope(declared(def.Variables))
+	seen := map[string]bool{}
+	for i := 0; i < len(def.Actions) && c.fault == nil; i++ {
+		a := &def.Actions[i]
+		c := c.item("actions", i, label("action", a.Name, i))
+		c.action(a)
+		if seen[a.Name] {
+			c.fail("action", "an earlier action has this name: give each its own")
+		}
+		seen[a.Name] = true
+		c.withVariables(a, shared.With(declared(a.Variables)...))
+		if a.Type == api.ActionApproval && (Parallel(*a) || i > 0 && Parallel(def.Actions[i-1])) {
+			c.fail("run_next", "an approval cannot run in parallel: remove run_next from it and from the action before it")
+		}
+	}
+	for i := 0; i < len(def.Actions) && c.fault == nil; i++ {
+		if a := def.Actions[i]; a.Type == api.ActionApply {
+			c.item("actions", i, label("action", a.Name, i)).binding(def.Actions, i)
+		}
+	}
+}
+
+func declared(definitions []api.VariableDefinition) []Variable {
+	variables := make([]Variable, len(definitions))
+	for i, v := range definitions {
+		variables[i] = Variable{Key: v.Key, Value: v.Value, Secret: v.Encrypted}
+	}
+	return variables
+}
+
+// withVariables checks what the pipeline's own variables already show. Anything
+// that needs the project's or a trigger's is left to the run.
+func (c checker) withVariables(a *api.ActionDefinition, scope *Scope) {
+	if _, err := Iterations(a.Loop, scope); errors.Is(err, errLoopSize) {
+		c.fail("loop", "%v", err)
+	}
+	for _, key := range slices.Concat([]string{"TF_CLI_ARGS", "TF_CLI_ARGS_plan", "TF_CLI_ARGS_apply"}, sideCommandVariables) {
+		if value, ok, err := scope.Lookup(key); ok && err == nil && !slices.Contains(a.Loop, key) {
+			if err := CheckEnvArgs(key, value, a.Type); err != nil {
+				c.fail("variables", "%v", err)
+			}
+		}
+	}
+}
+
+func (c checker) action(a *api.ActionDefinition) {
+	o := actionObject(a)
+	c.tidy(o)
+	if a.Name == "" {
+		c.fail("action", "its name is missing: set action (in JSON, name)")
+	}
+	c.check("action", checkName(a.Name))
+	c.require("type", a.Type != "", "use TERRAFORM_PLAN, TERRAFORM_APPLY, TERRAFORM_DRIFT_DETECTION or WAIT_FOR_APPLY")
+	c.only(o, string(a.Type), actionKeys[a.Type]...)
+	a.RunNext = cmp.Or(a.RunNext, api.RunNextWaitOnSuccess)
+	c.variables(a.Variables)
+	c.conditions("trigger_conditions", a.TriggerConditions, 1)
+	seen := map[string]bool{}
+	for i := range a.Loop {
+		key := bareKey(a.Loop[i])
+		c.check("loop", checkKeySyntax(key))
+		if seen[key] {
+			c.fail("loop", "loop names %s twice: remove one", key)
+		}
+		a.Loop[i], seen[key] = key, true
+	}
+	if a.Type == api.ActionApproval {
+		c.approval(a)
+		return
+	}
+	c.tool(a)
+	c.template("working_directory", a.WorkingDirectory, checkPath)
+	c.template("tf_workspace", a.TFWorkspace, CheckWorkspace)
+	c.template("plan_file_path", a.PlanFilePath, checkPath)
+	c.check("additional_args", checkTypedArgs(a.AdditionalArgs, a.Type))
+	if a.Backend != nil {
+		checker{c.findings, c.path + ".backend", c.prefix + "backend: "}.backend(a.Backend)
+	}
+	if a.PlanFileVariable = bareKey(a.PlanFileVariable); a.PlanFileVariable != "" {
+		c.check("plan_file_variable", CheckVariableKey(a.PlanFileVariable))
+	}
+	c.rules(a.Rules)
+	if a.Type == api.ActionDrift && a.FailOnDrift == nil {
+		a.FailOnDrift = new(true)
+	}
+}
+
+func checkPath(p string) error {
+	_, err := CleanPath(p)
+	return err
+}
+
+func (c checker) approval(a *api.ActionDefinition) {
+	refuse := func(key string, set bool) {
+		if set {
+			c.fail(key, "%s is not allowed on an approval, which is decided once and for the whole run: remove it", key)
+		}
+	}
+	refuse("ignore_errors", a.IgnoreErrors)
+	refuse("retry_count", a.RetryCount > 0)
+	refuse("loop", len(a.Loop) > 0)
+	c.template("description", a.Description, nil)
+	a.RequiredApprovals = max(a.RequiredApprovals, 1)
+}
+
+func (c checker) tool(a *api.ActionDefinition) {
+	if a.Tool == api.ToolCustom {
+		c.require("custom_binary_path", a.CustomBinaryPath != "", "tool CUSTOM needs the path of a binary on the node")
+		c.template("custom_binary_path", a.CustomBinaryPath, nil)
+		if a.Version != "" {
+			c.warn("version is not used with tool CUSTOM and is ignored")
+			a.Version = ""
+		}
+		return
+	}
+	if a.CustomBinaryPath != "" {
+		c.fail("custom_binary_path", "custom_binary_path is used only with tool: CUSTOM; set that, or remove it")
+	}
+	a.Tool = cmp.Or(a.Tool, api.ToolOpenTofu)
+	if strings.EqualFold(a.Version, api.VersionLatest) || a.Version == "" && a.Type != api.ActionApply {
+		a.Version = api.VersionLatest
+	}
+	a.Version = versionPattern.ReplaceAllString(a.Version, "$1")
+	c.template("version", a.Version, func(value string) error {
+		if value != api.VersionLatest && !versionPattern.MatchString(value) {
+			return errors.New("write a number such as 1.11.5, latest, or a variable")
+		}
+		return nil
+	})
+}
+
+func (c checker) backend(b *api.Backend) {
+	o := backendObject(b)
+	c.tidy(o)
+	b.Type = cmp.Or(b.Type, api.BackendCustom)
+	if b.Type == api.BackendArtifact {
+		c.only(o, "type ARTIFACT", "type", "artifact", "artifact_version")
+		c.require("artifact", b.Artifact != "", "give the name to keep the state under")
+		c.template("artifact", b.Artifact, checkName)
+		c.template("artifact_version", b.ArtifactVersion, checkName)
+		return
+	}
+	c.only(o, "type "+string(b.Type)+", only to ARTIFACT", "type", "config", "config_file")
+	c.template("config_file", b.ConfigFile, func(value string) error {
+		if strings.Contains(value, "=") {
+			return errors.New("the tool would read a name with = as a setting: put settings under config")
+		}
+		return checkPath(value)
+	})
+	for _, name := range slices.Sorted(maps.Keys(b.Config)) {
+		if !settingPattern.MatchString(name) {
+			c.fail("config", "config: %s is not the name of a setting: write name: value", quote(name))
+		}
+		if _, err := parseTemplate(b.Config[name]); err != nil {
+			c.fail("config", "config %s: %v", name, err)
+		}
+	}
+}
+
+func (c checker) rules(rules []api.Rule) {
+	if len(rules) > maxRules {
+		c.fail("rules", "it has more than %d rules", maxRules)
+	}
+	seen := map[string]bool{}
+	for i := 0; i < len(rules) && c.fault == nil; i++ {
+		r := &rules[i]
+		c := c.item("rules", i, label("rule", r.Name, i))
+		c.tidy(ruleObject(r))
+		r.Effect = cmp.Or(r.Effect, api.EffectDeny)
+		c.require("name", r.Name != "", "findings are reported under it")
+		c.check("name", checkName(r.Name))
+		if seen[r.Name] {
+			c.fail("name", "an earlier rule has this name: give each its own")
+		}
+		seen[r.Name] = true
+		c.require("expression", strings.TrimSpace(r.Expression) != "", "write one such as plan.counts.destroy > 0")
+	}
+}
