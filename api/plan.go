@@ -73,10 +73,12 @@ type Resource struct {
 	SensitivePaths []Path          `json:"sensitive_paths"`
 	UnknownPaths   []Path          `json:"unknown_paths"`
 	// Status is empty in a Plan, and in a running Apply until the row has settled.
-	Status     ResourceStatus `json:"status,omitempty"`
-	Failure    *Failure       `json:"failure,omitempty"`
-	StartDate  *time.Time     `json:"start_date,omitempty"`
-	FinishDate *time.Time     `json:"finish_date,omitempty"`
+	Status ResourceStatus `json:"status,omitempty"`
+	// Provisional marks a status that rests on events alone, while the Apply runs.
+	Provisional bool       `json:"provisional,omitempty"`
+	Failure     *Failure   `json:"failure,omitempty"`
+	StartDate   *time.Time `json:"start_date,omitempty"`
+	FinishDate  *time.Time `json:"finish_date,omitempty"`
 }
 
 // ChangeType says what happens to an object.
