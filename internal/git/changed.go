@@ -1,0 +1,81 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Changed lists the paths that differ between the commits base and head; a renamed file counts
+// under both names. With mergeBase it compares head with the commit where it left base, as a
+// pull request does. Base may also be a full ref, which is then fetched.
+//
+// Known is false when there is nothing to compare with: base is empty or missing, shares no
+// history with head or, without mergeBase, is not an ancestor of head.
+func (c *Client) Changed(ctx context.Context, key string, r Remote, base, head string, mergeBase bool) (paths []string, known bool, err error) {
+	if strings.Trim(base, "0") == "" { // Forges send zeros for a new branch.
+		return nil, false, nil
+	}
+	a, err := c.access(r)
+	if err != nil {
+		return nil, false, err
+	}
+	checkBase := checkCommit
+	if strings.HasPrefix(base, "refs/") {
+		checkBase = CheckRef
+	}
+	if err := errors.Join(checkBase(base), checkCommit(head)); err != nil {
+		return nil, false, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, workTimeout)
+	defer cancel()
+	err = c.use(key, func(ca *cache) error {
+		if err := ca.ensure(ctx, a, head); err != nil {
+			return err
+		}
+		from, err := ca.startOfChange(ctx, a, base, head, mergeBase)
+		if from == "" {
+			return err
+		}
+		out, err := ca.run(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", from, head, "--")
+		paths, known = strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err == nil
+		return err
+	})
+	return paths, known, err
+}
+
+func checkCommit(s string) error {
+	if !commitID.MatchString(s) {
+		return fmt.Errorf("%.100q is not a commit id", s)
+	}
+	return nil
+}
+
+// startOfChange returns the commit to compare head with, or "" if there is none.
+func (ca *cache) startOfChange(ctx context.Context, a access, base, head string, mergeBase bool) (string, error) {
+	var err error
+	present := true
+	switch {
+	case strings.HasPrefix(base, "refs/"):
+		base, err = ca.fetchRef(ctx, a, base)
+	case mergeBase:
+		err = ca.ensure(ctx, a, base)
+	default: // An ancestor would have come with head.
+		present, err = ca.has(ctx, base)
+	}
+	if errors.Is(err, ErrNoRef) || errors.Is(err, ErrNoRevision) {
+		return "", nil
+	}
+	if err != nil || !present {
+		return "", err
+	}
+	out, err := ca.run(ctx, "merge-base", base, head)
+	if exitedWith(err, 1) {
+		return "", nil
+	}
+	if err != nil || !mergeBase && !strings.HasPrefix(out, strings.ToLower(base)) {
+		return "", err
+	}
+	return strings.TrimSpace(out), nil
+}
