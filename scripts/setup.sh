@@ -36,7 +36,7 @@ adopt() {
 
 usable() {
 	case $1 in
-	golangci-lint) [[ $("$2" --version 2>/dev/null) =~ version\ v?2\. ]] ;;
+	golangci-lint) "$2" formatters --help >/dev/null 2>&1 ;; # Only version 2 has that command.
 	postgres) [[ $("$2" --version 2>/dev/null) =~ \)\ ([0-9]+) ]] && ((BASH_REMATCH[1] >= 14)) ;;
 	tofu | terraform) CHECKPOINT_DISABLE=1 "$2" version >/dev/null 2>&1 ;;
 	nginx) "$2" -v >/dev/null 2>&1 ;;

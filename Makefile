@@ -1,0 +1,39 @@
+# Go, git and make are enough: scripts/setup.sh gets whatever else a target needs.
+
+export VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+export GO_LDFLAGS := -s -w -X github.com/planward/planward/internal/cli.version=$(VERSION)
+
+TEST_TOOLS := opentofu terraform providers postgres chromium
+
+# $(call with,PROGRAMS) starts a command line that has those programs on its PATH.
+with = tools=$$(scripts/setup.sh $(1)) && export PATH="$$tools:$$PATH" &&
+
+.PHONY: build demo test lint check-compose soak bench dist clean
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags "$$GO_LDFLAGS" -o bin/planward ./cmd/planward
+
+# Flags go in ARGS: make demo ARGS="--listen 127.0.0.1:9000"
+demo: build
+	@$(call with,opentofu postgres) exec bin/planward demo $(ARGS)
+
+test:
+	$(call with,$(TEST_TOOLS)) go test -timeout 30m $(ARGS) ./...
+
+lint:
+	$(call with,golangci-lint) golangci-lint run ./...
+
+check-compose:
+	$(call with,docker-compose) scripts/check-compose.sh
+
+soak:
+	$(call with,opentofu providers postgres) go test -tags soak -count 1 -timeout 60m -v ./test/soak $(ARGS)
+
+bench:
+	$(call with,opentofu providers postgres nginx) go test -tags bench -count 1 -timeout 60m -v ./test/bench $(ARGS)
+
+dist:
+	scripts/dist.sh
+
+clean:
+	rm -rf bin dist

@@ -1,0 +1,42 @@
+package toolchain
+
+import (
+	"context"
+
+	goversion "github.com/hashicorp/go-version"
+	hcproduct "github.com/hashicorp/hc-install/product"
+	"github.com/hashicorp/hc-install/releases"
+)
+
+func listTerraform(ctx context.Context, from site) ([]string, error) {
+	index := releases.Versions{Product: hcproduct.Terraform, ApiBaseURL: from.base, HTTPClient: from.client}
+	sources, err := index.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var versions []string
+	for _, source := range sources {
+		if release, ok := source.(*releases.ExactVersion); ok {
+			versions = append(versions, release.Version.String())
+		}
+	}
+	return versions, nil
+}
+
+func fetchTerraform(ctx context.Context, from site, version, dir string) error {
+	parsed, err := goversion.NewVersion(version)
+	if err != nil {
+		return err
+	}
+	release := releases.ExactVersion{
+		Product:          hcproduct.Terraform,
+		Version:          parsed,
+		InstallDir:       dir,
+		Timeout:          downloadTimeout,
+		ArmoredPublicKey: from.key,
+		ApiBaseURL:       from.base,
+		HTTPClient:       from.client,
+	}
+	_, err = release.Install(ctx)
+	return err
+}
