@@ -1,0 +1,94 @@
+// Package tool knows what OpenTofu and Terraform take and leave: their
+// arguments and environment, their configuration, and their state files.
+// It starts no process.
+package tool
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// The registries that a provider without a host comes from.
+const (
+	OpenTofuRegistry  = "registry.opentofu.org"
+	TerraformRegistry = "registry.terraform.io"
+)
+
+// DefaultRegistry goes by the name of the binary. Empty means that the name does not tell.
+func DefaultRegistry(binary string) string {
+	switch name := strings.ToLower(filepath.Base(binary)); {
+	case strings.Contains(name, "tofu"):
+		return OpenTofuRegistry
+	case strings.Contains(name, "terraform"):
+		return TerraformRegistry
+	}
+	return ""
+}
+
+const backendConfigFlag = "-backend-config="
+
+// InitArgs are the arguments of init. Single settings come after the file, and so win.
+func InitArgs(config map[string]string, configFile string) []string {
+	args := []string{"init", "-input=false"}
+	if configFile != "" {
+		args = append(args, backendConfigFlag+configFile)
+	}
+	for _, key := range slices.Sorted(maps.Keys(config)) {
+		args = append(args, backendConfigFlag+key+"="+config[key])
+	}
+	return args
+}
+
+// WorkspaceArgs are the arguments that print the workspace.
+func WorkspaceArgs() []string { return []string{"workspace", "show"} }
+
+// PlanArgs are the arguments of plan.
+func PlanArgs(planFile string, extra []string) []string {
+	return append([]string{"plan", "-input=false", "-out=" + planFile, "-json"}, extra...)
+}
+
+// DriftArgs are the arguments of a drift check, which must not hold up an Apply with its lock.
+func DriftArgs(planFile string, extra []string) []string {
+	return PlanArgs(planFile, append([]string{"-refresh-only", "-lock=false"}, extra...))
+}
+
+// ApplyArgs are the arguments of apply.
+func ApplyArgs(planFile string, extra []string) []string {
+	return slices.Concat([]string{"apply", "-json", "-input=false"}, extra, []string{planFile})
+}
+
+// ShowPlanArgs are the arguments that print a plan file as JSON.
+func ShowPlanArgs(planFile string) []string { return []string{"show", "-json", planFile} }
+
+// ShowStateArgs are the arguments that print the state as JSON.
+func ShowStateArgs() []string { return []string{"show", "-json"} }
+
+// Display is a command as a log shows it: quoted for a shell, and without the values of backend settings.
+// scrub sees each word before it is quoted, since quoting would change a secret past recognition.
+func Display(binary string, args []string, scrub func(string) string) string {
+	words := []string{Quote(scrub(filepath.Base(binary)))}
+	for _, arg := range args {
+		if setting, ok := strings.CutPrefix(arg, backendConfigFlag); ok {
+			if key, _, ok := strings.Cut(setting, "="); ok {
+				words = append(words, Quote(backendConfigFlag+key+"=")+"***")
+				continue
+			}
+		}
+		words = append(words, Quote(scrub(arg)))
+	}
+	return strings.Join(words, " ")
+}
+
+// Quote makes word one word of a shell, on one line.
+func Quote(word string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%"
+	if word != "" && strings.Trim(word, plain) == "" {
+		return word
+	}
+	if strings.ContainsAny(word, "\r\n") {
+		return "$'" + strings.NewReplacer(`\`, `\\`, "'", `\'`, "\n", `\n`, "\r", `\r`).Replace(word) + "'"
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

@@ -1,0 +1,109 @@
+package tool
+
+import (
+	"cmp"
+	"path"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+)
+
+// Requirements is what can be told of a configuration's providers before init has fetched its modules.
+type Requirements struct {
+	// Providers holds version constraints by source, as host/namespace/type.
+	// The host is empty where it is the default of a tool that is not known.
+	Providers map[string][]string
+	// RemoteModules are the sources and versions of modules outside the repository, which can need more.
+	RemoteModules []string
+}
+
+// maxModules bounds the walk, which a symlink could lead in a circle.
+const maxModules = 1000
+
+// Requirements reads the module and the local modules that it calls.
+func (m *Module) Requirements() Requirements {
+	r := Requirements{Providers: map[string][]string{}}
+	seen := map[string]bool{m.dir: true}
+	for queue := []*Module{m}; len(queue) > 0 && len(seen) < maxModules; queue = queue[1:] {
+		module := queue[0]
+		module.addProviders(r.Providers)
+		for _, call := range module.blocks.OfType("module") {
+			source, _ := literal(attribute(call.Body, "source"))
+			if !strings.HasPrefix(source, "./") && !strings.HasPrefix(source, "../") {
+				version, _ := literal(attribute(call.Body, "version"))
+				r.RemoteModules = append(r.RemoteModules, source+" "+version)
+			} else if dir := path.Join(module.dir, source); !seen[dir] {
+				seen[dir] = true
+				if child, err := ReadModule(m.checkout, dir, m.registry); err == nil {
+					queue = append(queue, child)
+				}
+			}
+		}
+	}
+	return r
+}
+
+type requirement struct{ source, constraint string }
+
+func (m *Module) addProviders(to map[string][]string) {
+	byName := map[string]requirement{}
+	for _, block := range m.blocks {
+		if block.Type != "terraform" && block.Type != "module" {
+			byName[providerName(block)] = requirement{}
+		}
+	}
+	for _, block := range m.settings().OfType("required_providers") {
+		attributes, _ := block.Body.JustAttributes()
+		for name, a := range attributes {
+			byName[name] = readRequirement(a.Expr)
+		}
+	}
+	for name, r := range byName {
+		source := strings.ToLower(cmp.Or(r.source, name))
+		if source == "terraform" || strings.HasPrefix(source, "terraform.io/builtin/") {
+			continue
+		}
+		switch strings.Count(source, "/") {
+		case 0:
+			source = m.registry + "/hashicorp/" + source
+		case 1:
+			source = m.registry + "/" + source
+		}
+		constraints := to[source]
+		if r.constraint != "" {
+			constraints = append(constraints, r.constraint)
+		}
+		to[source] = constraints
+	}
+}
+
+// providerName is the local name of the provider that a block uses.
+func providerName(block *hcl.Block) string {
+	if block.Type == "provider" {
+		return block.Labels[0]
+	}
+	if expr := attribute(block.Body, "provider"); expr != nil {
+		if reference, diags := hcl.AbsTraversalForExpr(expr); !diags.HasErrors() {
+			return reference.RootName()
+		}
+	}
+	name, _, _ := strings.Cut(block.Labels[0], "_")
+	return name
+}
+
+func readRequirement(expr hcl.Expression) requirement {
+	var r requirement
+	pairs, diags := hcl.ExprMap(expr)
+	if diags.HasErrors() {
+		r.constraint, _ = literal(expr) // Before Terraform 0.13 the entry was only a version.
+	}
+	for _, pair := range pairs {
+		switch key, _ := literal(pair.Key); key {
+		case "source":
+			r.source, _ = literal(pair.Value)
+		case "version":
+			r.constraint, _ = literal(pair.Value)
+		}
+	}
+	return r
+}
