@@ -2,11 +2,17 @@ package toolchain
 
 import (
 	"context"
+	"errors"
+	"log"
+	"regexp"
+	"strings"
 
 	goversion "github.com/hashicorp/go-version"
 	hcproduct "github.com/hashicorp/hc-install/product"
 	"github.com/hashicorp/hc-install/releases"
 )
+
+var loggedFailure = regexp.MustCompile(`(?m)^(checksum does not match|failed to) .*`)
 
 func listTerraform(ctx context.Context, from site) ([]string, error) {
 	index := releases.Versions{Product: hcproduct.Terraform, ApiBaseURL: from.base, HTTPClient: from.client}
@@ -37,6 +43,13 @@ func fetchTerraform(ctx context.Context, from site, version, dir string) error {
 		ApiBaseURL:       from.base,
 		HTTPClient:       from.client,
 	}
+	// Once it has begun to read the archive, hc-install drops its own errors and
+	// then trips over the missing binary. Only its log has the cause.
+	var steps strings.Builder
+	release.SetLogger(log.New(&steps, "", 0))
 	_, err = release.Install(ctx)
+	if cause := loggedFailure.FindString(steps.String()); err != nil && cause != "" {
+		return errors.New(cause)
+	}
 	return err
 }
