@@ -10,9 +10,12 @@ var errLoopSize = fmt.Errorf("loop has more than %d iterations: split it over se
 
 // Iterations returns the variables of each pass of a loop: every combination of
 // the named variables' values, the last name changing fastest. An action without
-// a loop has one pass, with no variables.
+// a loop has one pass, with no variables. A variable without values gives none.
 func Iterations(loop []string, scope *Scope) ([][]Variable, error) {
-	r := scope.resolver()
+	return iterations(loop, scope.resolver())
+}
+
+func iterations(loop []string, r *resolver) ([][]Variable, error) {
 	passes := [][]Variable{nil}
 	for _, key := range loop {
 		values, err := loopValues(r, key)
@@ -50,9 +53,6 @@ func loopValues(r *resolver, key string) ([]string, error) {
 		if len(values) > maxIterations {
 			return nil, errLoopSize
 		}
-	}
-	if len(values) == 0 {
-		return nil, fmt.Errorf("loop: variable %s is empty: give it values, separated by commas or newlines", key)
 	}
 	return values, nil
 }

@@ -184,6 +184,9 @@ func (r *resolver) variable(key string) (expansion, error) {
 }
 
 func (r *resolver) expand(text string) (expansion, error) {
+	if r.spent += len(text); r.spent > maxScopeBytes {
+		return expansion{}, r.blame(fmt.Errorf("the variables pass the limit of %d MiB in all", maxScopeBytes>>20))
+	}
 	parts, err := parseTemplate(text)
 	if err != nil {
 		return expansion{}, r.blame(err)

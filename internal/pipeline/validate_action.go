@@ -32,7 +32,7 @@ func (c checker) actions(def *api.PipelineDefinition) {
 	if len(def.Actions) > maxActions {
 		c.fail("actions", "the pipeline has more than %d actions: split it, or use a loop", maxActions)
 	}
-	shared := NewScope(declared(def.Variables))
+	shared, spent := NewScope(declared(def.Variables)), 0
 	seen := map[string]bool{}
 	for i := 0; i < len(def.Actions) && c.fault == nil; i++ {
 		a := &def.Actions[i]
@@ -42,7 +42,11 @@ func (c checker) actions(def *api.PipelineDefinition) {
 			c.fail("action", "an earlier action has this name: give each its own")
 		}
 		seen[a.Name] = true
-		c.withVariables(a, shared.With(declared(a.Variables)...))
+		// The actions share one budget, so that saving stays quick.
+		values := shared.With(declared(a.Variables)...).resolver()
+		values.spent = spent
+		c.withVariables(a, values)
+		spent = values.spent
 		if a.Type == api.ActionApproval && (Parallel(*a) || i > 0 && Parallel(def.Actions[i-1])) {
 			c.fail("run_next", "an approval cannot run in parallel: remove run_next from it and from the action before it")
 		}
@@ -64,13 +68,13 @@ func declared(definitions []api.VariableDefinition) []Variable {
 
 // withVariables checks what the pipeline's own variables already show. Anything
 // that needs the project's or a trigger's is left to the run.
-func (c checker) withVariables(a *api.ActionDefinition, scope *Scope) {
-	if _, err := Iterations(a.Loop, scope); errors.Is(err, errLoopSize) {
+func (c checker) withVariables(a *api.ActionDefinition, values *resolver) {
+	if _, err := iterations(a.Loop, values); errors.Is(err, errLoopSize) {
 		c.fail("loop", "%v", err)
 	}
 	for _, key := range slices.Concat([]string{"TF_CLI_ARGS", "TF_CLI_ARGS_plan", "TF_CLI_ARGS_apply"}, sideCommandVariables) {
-		if value, ok, err := scope.Lookup(key); ok && err == nil && !slices.Contains(a.Loop, key) {
-			if err := CheckEnvArgs(key, value, a.Type); err != nil {
+		if value, err := values.variable(key); err == nil && !slices.Contains(a.Loop, key) {
+			if err := CheckEnvArgs(key, value.text, a.Type); err != nil {
 				c.fail("variables", "%v", err)
 			}
 		}
@@ -114,8 +118,11 @@ func (c checker) action(a *api.ActionDefinition) {
 		c.check("plan_file_variable", CheckVariableKey(a.PlanFileVariable))
 	}
 	c.rules(a.Rules)
-	if a.Type == api.ActionDrift && a.FailOnDrift == nil {
-		a.FailOnDrift = new(true)
+	if a.Type == api.ActionDrift {
+		a.FailOnDrift = cmp.Or(a.FailOnDrift, new(true))
+		if a.PlanFileVariable != "" {
+			c.warn("plan_file_variable has no effect here, since a drift check's plan cannot be applied")
+		}
 	}
 }
 
