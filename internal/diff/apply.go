@@ -114,8 +114,8 @@ func (a *Apply) Observe(e event.Event) []RowUpdate {
 		a.diagnostics = append(a.diagnostics, e)
 	case e.IsInterrupt():
 		a.interrupted = true
-	case e.Type == event.ChangeSummary:
-		a.summarised = a.summarised || e.Operation == "apply" || e.Operation == "destroy"
+	case e.IsApplySummary():
+		a.began, a.summarised = true, true
 	case e.Address != "":
 		a.began = true
 		return a.observeStep(e)

@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/diff/value"
 	"github.com/planward/planward/internal/event"
 	"github.com/planward/planward/internal/redact"
-	"github.com/planward/planward/internal/value"
 )
 
 // Diff returns a Plan action's result. The events give its diagnostics.

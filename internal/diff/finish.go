@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/diff/value"
 	"github.com/planward/planward/internal/event"
 	"github.com/planward/planward/internal/redact"
-	"github.com/planward/planward/internal/value"
 )
 
 // Outcome is how an apply ended.

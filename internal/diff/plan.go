@@ -9,8 +9,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	tfjson "github.com/hashicorp/terraform-json"
+	"github.com/tidwall/gjson"
 
 	"github.com/planward/planward/api"
 	"github.com/planward/planward/internal/redact"
@@ -109,6 +111,9 @@ type Plan struct {
 	outputs       []outputRow
 	configuration json.RawMessage
 	scrubber      *redact.Scrubber
+
+	indexOnce sync.Once
+	arguments map[string]gjson.Result // by resource block
 }
 
 // Parse reads the output of `show -json <plan file>`. The secrets are scrubbed

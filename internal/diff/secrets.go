@@ -11,8 +11,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/diff/value"
 	"github.com/planward/planward/internal/redact"
-	"github.com/planward/planward/internal/value"
 )
 
 // learnSecrets works out every change's marks, and teaches the scrubber all

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/planward/planward/internal/diff/value"
 	"github.com/planward/planward/internal/redact"
-	"github.com/planward/planward/internal/value"
 )
 
 // stateJSON is what is needed of `show -json`. Values is nil for an empty state.

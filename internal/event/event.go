@@ -106,6 +106,11 @@ func (e Event) IsError() bool {
 	return e.Diagnostic != nil && e.Diagnostic.Severity == tfjson.DiagnosticSeverityError
 }
 
+// IsApplySummary reports whether the tool says that it has applied the whole plan.
+func (e Event) IsApplySummary() bool {
+	return e.Type == ChangeSummary && (e.Operation == "apply" || e.Operation == "destroy")
+}
+
 // IsInterrupt reports whether the tool says that it was told to stop.
 func (e Event) IsInterrupt() bool {
 	return e.Type == Log && (strings.Contains(e.Message, "Interrupt received") || strings.Contains(e.Message, "Stopping operation"))

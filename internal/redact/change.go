@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/planward/planward/api"
-	"github.com/planward/planward/internal/value"
+	"github.com/planward/planward/internal/diff/value"
 )
 
 // Change is a value before and after, in clear.

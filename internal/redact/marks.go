@@ -1,6 +1,6 @@
 package redact
 
-import "github.com/planward/planward/internal/value"
+import "github.com/planward/planward/internal/diff/value"
 
 // Marks, as the tools write them, mirror a value: true marks all of it, and an
 // object or a list holds the marks of its parts.

@@ -15,7 +15,7 @@ import (
 	"unicode"
 
 	"github.com/planward/planward/api"
-	"github.com/planward/planward/internal/value"
+	"github.com/planward/planward/internal/diff/value"
 )
 
 // Scrubber knows secrets by value. It is safe for concurrent use.

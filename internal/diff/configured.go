@@ -1,0 +1,24 @@
+package diff
+
+import "github.com/tidwall/gjson"
+
+// Configured reports whether the configuration sets an attribute of the resource
+// at an address. That tells a value that waits for another resource from a
+// default that the provider will choose. Where the plan does not say, it reports true.
+func (p *Plan) Configured(address, attribute string) bool {
+	p.indexOnce.Do(func() {
+		p.arguments = map[string]gjson.Result{}
+		p.indexArguments("", gjson.ParseBytes(p.configuration))
+	})
+	arguments, known := p.arguments[withoutKeys(address)]
+	return !known || arguments.Get(gjson.Escape(attribute)).Exists()
+}
+
+func (p *Plan) indexArguments(prefix string, module gjson.Result) {
+	for _, resource := range module.Get("resources").Array() {
+		p.arguments[prefix+resource.Get("address").Str] = resource.Get("expressions")
+	}
+	for name, call := range module.Get("module_calls").Map() {
+		p.indexArguments(prefix+"module."+name+".", call.Get("module"))
+	}
+}

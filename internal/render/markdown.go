@@ -1,0 +1,197 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/planward/planward/api"
+)
+
+// MarkdownOptions tunes Markdown.
+type MarkdownOptions struct {
+	Title, Link string
+	// Values adds attribute values, the details of findings and the tool's errors.
+	// Without it the text holds only addresses, counts and results.
+	Values bool
+	// MaxBytes bounds the text; 0 means no bound.
+	MaxBytes int
+}
+
+const (
+	tableHead = "\n| Change | Resource | Result |\n|---|---|---|\n"
+	cutNote   = "\nCut to fit: %d of %d rows are listed, and some details are left out.\n"
+)
+
+// budget hands out bytes to the parts of a text in the order of their importance.
+type budget struct {
+	left int
+	cut  bool
+}
+
+func (b *budget) spend(out *strings.Builder, text string) bool {
+	if len(text) > b.left {
+		b.cut = true
+		return false
+	}
+	b.left -= len(text)
+	out.WriteString(text)
+	return true
+}
+
+// Markdown writes a diff for a pull request. When it must be cut, rows that
+// destroy something are kept first, then findings, other rows, and values.
+func Markdown(doc *api.TerraformPlan, options MarkdownOptions) string {
+	limit := math.MaxInt
+	if options.MaxBytes > 0 {
+		limit = options.MaxBytes
+	}
+	head := markdownHead(doc, options)
+	total := len(doc.Resources) + len(doc.StateChanges)
+	b := budget{left: limit - len(head) - len(tableHead) - len(fmt.Sprintf(cutNote, total, total))}
+
+	rows := slices.Clone(doc.Resources)
+	slices.SortStableFunc(rows, func(a, b api.Resource) int { return urgency(b) - urgency(a) })
+	var table, findings, details strings.Builder
+	listed := 0
+	list := func(label, name, result string) {
+		if b.spend(&table, fmt.Sprintf("| %s | %s | %s |\n", label, cell(name), result)) {
+			listed++
+		}
+	}
+	listRows := func(destructive bool) {
+		for _, r := range rows {
+			if r.ChangeType.Destroys() == destructive {
+				list("`"+Symbol(r.ChangeType)+"` "+Label(r.ChangeType), objectName(r.Address, r.Deposed), resultWords(r.Status, r.Failure))
+			}
+		}
+	}
+	listRows(true)
+	for _, f := range doc.Findings {
+		b.spend(&findings, markdownFinding(f, options.Values))
+	}
+	listRows(false)
+	for _, c := range doc.StateChanges {
+		list(escape(string(c.Kind)), objectName(c.Address, c.Deposed), resultWords(c.Status, c.Failure))
+	}
+	if options.Values && listed == total {
+		writeDetails(&b, &details, doc, rows)
+	}
+
+	text := head + findings.String()
+	if listed > 0 {
+		text += tableHead + table.String()
+	}
+	text += details.String()
+	if b.cut {
+		text += fmt.Sprintf(cutNote, listed, total)
+	}
+	if len(text) > limit {
+		text = strings.ToValidUTF8(text[:limit], "")
+	}
+	return text
+}
+
+func urgency(r api.Resource) int {
+	switch {
+	case r.ChangeType == api.ChangeDelete:
+		return 3
+	case r.ChangeType.Replaces():
+		return 2
+	case r.Status == api.ResourceFailed:
+		return 1
+	default:
+		return 0
+	}
+}
+
+var linkEscapes = strings.NewReplacer(" ", "%20", "(", "%28", ")", "%29", "<", "%3C", ">", "%3E", `\`, "%5C")
+
+func markdownHead(doc *api.TerraformPlan, options MarkdownOptions) string {
+	head := "### " + escape(cmp.Or(options.Title, "Plan")) + "\n"
+	for _, line := range summaryLines(doc) {
+		head += "\n**" + escape(line) + "**\n"
+	}
+	if doc.Risk.Rank() > 0 {
+		head += "\nRisk: **" + string(doc.Risk) + "**\n"
+	}
+	if options.Link != "" {
+		head += "\n[Open the run](" + linkEscapes.Replace(Safe(options.Link)) + ")\n"
+	}
+	return head
+}
+
+// markdownFinding relies on the first line of a message holding no value.
+func markdownFinding(f api.Finding, values bool) string {
+	headline, rest, _ := strings.Cut(f.Message, "\n")
+	advice, snippet, _ := strings.Cut(f.Advice, "\n")
+	text := fmt.Sprintf("\n**%s** %s: %s %s\n", escape(string(f.Severity)), cell(f.Code), escape(headline), escape(advice))
+	var p printer
+	if values {
+		p.paragraph("", rest)
+	}
+	p.paragraph("", snippet)
+	if p.Len() > 0 {
+		text += "\n" + fenced("", p.String())
+	}
+	return text
+}
+
+func writeDetails(b *budget, out *strings.Builder, doc *api.TerraformPlan, rows []api.Resource) {
+	fold := func(summary string, write func(*printer)) bool {
+		var p printer
+		write(&p)
+		body := fenced("diff", leadingSymbol.ReplaceAllString(strings.TrimRight(p.String(), "\n")+"\n", "$2$1"))
+		return b.spend(out, "\n<details><summary>"+escapeHTML(summary)+"</summary>\n\n"+body+"\n</details>\n")
+	}
+	if len(doc.Diagnostics) > 0 {
+		fold("Errors and warnings", func(p *printer) { p.notes(&api.TerraformPlan{Diagnostics: doc.Diagnostics}) })
+	}
+	for _, r := range rows {
+		if !fold(objectName(r.Address, r.Deposed), func(p *printer) { p.resource(r) }) {
+			return
+		}
+	}
+	for _, o := range doc.Outputs {
+		fold("Output "+Safe(o.Name), func(p *printer) { p.lines(CompareOutput(o), 0) })
+	}
+	for _, r := range doc.Drift {
+		fold("Changed outside: "+objectName(r.Address, r.Deposed), func(p *printer) { p.block(r) })
+	}
+}
+
+var (
+	// leadingSymbol finds the signs that a forge colours only in the first column.
+	leadingSymbol = regexp.MustCompile(`(?m)^( +)([-+~])`)
+	backticks     = regexp.MustCompile("`+")
+	// A zero-width space keeps a forge from reading a mention, a reference or a link.
+	escapeHTML = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@&#8203;", "#", "#&#8203;", "://", ":&#8203;//").Replace
+	markup     = regexp.MustCompile("[\\\\`*_\\[\\]|~$!]")
+)
+
+func escape(text string) string { return markup.ReplaceAllString(escapeHTML(Safe(text)), `\$0`) }
+
+// longerFence returns a run of backticks that text cannot close.
+func longerFence(text string, least int) string {
+	for _, run := range backticks.FindAllString(text, -1) {
+		least = max(least, len(run)+1)
+	}
+	return strings.Repeat("`", least)
+}
+
+func fenced(language, text string) string {
+	fence := longerFence(text, 3)
+	return fence + language + "\n" + text + fence + "\n"
+}
+
+// cell writes text as code that is safe in a table.
+func cell(text string) string {
+	if strings.ContainsAny(text, "`|") {
+		// Forges disagree on how a code span in a table holds these.
+		return escape(text)
+	}
+	return "`" + Safe(text) + "`"
+}

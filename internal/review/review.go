@@ -1,0 +1,104 @@
+// Package review looks through a redacted diff for what a reviewer should not
+// miss, and applies a team's own rules to it.
+package review
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/planward/planward/api"
+)
+
+// Reviewer finds what deserves attention in a plan. It is safe for concurrent use.
+type Reviewer struct {
+	stateful []string
+}
+
+// New returns a Reviewer that also counts the given resource types, which may be globs, as holding data.
+func New(extraStatefulTypes []string) *Reviewer {
+	return &Reviewer{stateful: slices.Concat(statefulTypes, extraStatefulTypes)}
+}
+
+// Context is what a diff does not say about its plan.
+type Context struct {
+	// Targeted says that the plan was made with -target or -exclude.
+	Targeted bool
+	// Configured is the plan's (*diff.Plan).Configured. If it is nil, an unknown
+	// attribute of a new object that a provider can fill in itself is taken as not set.
+	Configured func(address, attribute string) bool
+}
+
+// Annotate sets the document's findings, gravest first, and its risk. Findings of rules are kept.
+func (rv *Reviewer) Annotate(doc *api.TerraformPlan, c Context) {
+	findings := slices.DeleteFunc(slices.Clone(doc.Findings), func(f api.Finding) bool { return !fromRule(f) })
+	for _, f := range append(rv.losses(doc),
+		likelyRenames(doc), accessRemoved(doc), unknownSecurityValues(doc, c),
+		targeted(doc, c), largePlan(doc), massChange(doc), drift(doc),
+	) {
+		if f != nil {
+			findings = append(findings, *f)
+		}
+	}
+	setFindings(doc, findings)
+}
+
+func setFindings(doc *api.TerraformPlan, findings []api.Finding) {
+	slices.SortStableFunc(findings, func(a, b api.Finding) int { return b.Severity.Rank() - a.Severity.Rank() })
+	doc.Findings, doc.Risk = append([]api.Finding{}, findings...), api.RiskNone
+	if len(findings) > 0 {
+		doc.Risk = findings[0].Severity
+	}
+}
+
+// maxDetails bounds a message. A finding's addresses are always complete.
+const maxDetails = 20
+
+// evidence gathers the rows of one finding.
+type evidence struct {
+	addresses []string
+	details   []string
+}
+
+func (e *evidence) add(address, detail string) {
+	if n := len(e.addresses); n == 0 || e.addresses[n-1] != address {
+		e.addresses = append(e.addresses, address)
+	}
+	e.details = append(e.details, address+": "+detail)
+}
+
+// finding returns nil without evidence. The headline must hold no value of the
+// plan: pull request comments show it alone.
+func (e *evidence) finding(code string, severity api.Risk, headline, advice string) *api.Finding {
+	if len(e.addresses) == 0 {
+		return nil
+	}
+	message := strings.Join(append([]string{headline}, abridge(e.details)...), "\n")
+	return &api.Finding{Code: code, Severity: severity, Addresses: e.addresses, Message: message, Advice: advice}
+}
+
+func abridge(items []string) []string {
+	if len(items) <= maxDetails {
+		return items
+	}
+	return append(slices.Clone(items[:maxDetails]), fmt.Sprintf("and %d more", len(items)-maxDetails))
+}
+
+func counted(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}
+
+// topLevel returns the attributes that paths lead into, each once.
+func topLevel(paths []api.Path) []string {
+	var names []string
+	for _, path := range paths {
+		if len(path) > 0 {
+			names = append(names, fmt.Sprint(path[0]))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
