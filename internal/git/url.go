@@ -173,3 +173,16 @@ func CheckRevision(s string) error {
 	}
 	return fmt.Errorf("%.100q is not a revision: give HEAD or a commit id of 4 to 40 hexadecimal digits", s)
 }
+
+// Locate says where a repository is on the web: https://example.com and acme/infra for
+// git@example.com:acme/infra.git. The origin of a local repository is empty.
+func Locate(rawURL string) (origin, path string, err error) {
+	a, err := parseURL(rawURL)
+	if err != nil {
+		return "", "", err
+	}
+	if a.scheme != "file" {
+		origin = a.webOrigin()
+	}
+	return origin, strings.Trim(strings.TrimSuffix(strings.TrimRight(a.path, "/"), ".git"), "/"), nil
+}

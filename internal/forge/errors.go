@@ -1,0 +1,119 @@
+package forge
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	// defaultWait is what GitHub asks for when a rate limit names no time.
+	defaultWait = time.Minute
+	maxWait     = 24 * time.Hour
+)
+
+// Error is a failed call of a Client. It never holds the token.
+type Error struct {
+	// StatusCode is 0 if the forge did not answer.
+	StatusCode int
+	// Permanent means that the same call will fail again until someone changes a setting.
+	Permanent bool
+	// RetryAfter is how long the forge asks to be left alone, or 0.
+	RetryAfter time.Duration
+
+	message string
+	cause   error
+}
+
+func (e *Error) Error() string { return e.message }
+func (e *Error) Unwrap() error { return e.cause }
+
+// IsPermanent says whether a retry after err is pointless.
+func IsPermanent(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Permanent
+}
+
+// RetryAfter returns the wait that the forge asked for with err, or 0.
+func RetryAfter(err error) time.Duration {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.RetryAfter
+	}
+	return 0
+}
+
+func answered(err error, status int) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.StatusCode == status
+}
+
+func refuse(format string, args ...any) error {
+	return &Error{Permanent: true, message: fmt.Sprintf(format, args...)}
+}
+
+func (c *Client) failure(resp *http.Response) error {
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10)) // The status alone is enough.
+	detail := oneLine(strings.ReplaceAll(string(body), c.token, "***"), 300)
+	status, h := resp.StatusCode, resp.Header
+	e := &Error{StatusCode: status, RetryAfter: retryAfter(h)}
+	// GitHub answers 403 both for a rate limit and for a missing right.
+	exhausted := cmp.Or(h.Get("X-RateLimit-Remaining"), h.Get("RateLimit-Remaining")) == "0"
+	limited := status == http.StatusTooManyRequests ||
+		status == http.StatusForbidden && (exhausted || e.RetryAfter > 0 || strings.Contains(strings.ToLower(detail), "rate limit"))
+	var advice string
+	switch {
+	case limited:
+		if e.RetryAfter == 0 && exhausted {
+			e.RetryAfter = untilReset(h)
+		}
+		e.RetryAfter = cmp.Or(e.RetryAfter, defaultWait)
+		advice = "its rate limit is reached"
+	case status >= 500 || status == http.StatusRequestTimeout || status == http.StatusConflict:
+		advice = "it cannot take the request now"
+	case status == http.StatusUnauthorized:
+		e.Permanent, advice = true, "forge_token is wrong or has expired"
+	case status == http.StatusForbidden || status == http.StatusNotFound:
+		e.Permanent, advice = true, "check forge_url, and that forge_token has "+c.rights
+	case status < 400:
+		e.Permanent, advice = true, "the repository or the forge has moved: update the repository URL or forge_url"
+	default:
+		e.Permanent, advice = true, "it refused the request"
+	}
+	e.message = fmt.Sprintf("%s answered %d to %s %s: %s (%s)", c.name, status, resp.Request.Method, resp.Request.URL.EscapedPath(), advice, detail)
+	return e
+}
+
+// retryAfter reads the standard header, in seconds or as a date.
+func retryAfter(h http.Header) time.Duration {
+	value := h.Get("Retry-After")
+	if seconds, err := strconv.ParseInt(value, 10, 32); err == nil {
+		return bounded(time.Duration(seconds) * time.Second)
+	}
+	if at, err := http.ParseTime(value); err == nil {
+		return bounded(at.Sub(forgeClock(h)))
+	}
+	return 0
+}
+
+func untilReset(h http.Header) time.Duration {
+	epoch, err := strconv.ParseInt(cmp.Or(h.Get("X-RateLimit-Reset"), h.Get("RateLimit-Reset")), 10, 64)
+	if err != nil {
+		return 0
+	}
+	return bounded(time.Unix(epoch, 0).Sub(forgeClock(h)))
+}
+
+// forgeClock is the time by the forge, whose clock may differ from this node's.
+func forgeClock(h http.Header) time.Time {
+	if now, err := http.ParseTime(h.Get("Date")); err == nil {
+		return now
+	}
+	return time.Now()
+}
+
+func bounded(d time.Duration) time.Duration { return min(max(d, time.Second), maxWait) }
