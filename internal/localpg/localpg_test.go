@@ -143,6 +143,21 @@ func TestOnlyThePasswordGetsIn(t *testing.T) {
 	refuse(t, cfg, file, "restore")
 }
 
+func TestCopyRunsBesideItsOriginal(t *testing.T) {
+	t.Parallel()
+	original, copied := newConfig(t), newConfig(t)
+	must(t, start(t, original).Stop())
+	must(t, os.CopyFS(copied.Dir, os.DirFS(original.Dir)))
+	first := start(t, original)
+	must(t, exec.Command("cp", pidFile(original), pidFile(copied)).Run())
+
+	if url, err := localpg.URL(copied.Dir); !errors.Is(err, localpg.ErrNotRunning) {
+		t.Errorf("URL of the copy is %q, %v", url, err)
+	}
+	expect(t, start(t, copied).URL(), writeNote, "")
+	expect(t, first.URL(), writeNote, "")
+}
+
 func TestAwkwardDirectories(t *testing.T) {
 	t.Parallel()
 	for name, dir := range map[string]string{

@@ -83,11 +83,18 @@ func (l layout) readPostmaster() (postmaster, error) {
 	if pm.pid, err = strconv.Atoi(lines[0]); err != nil || pm.pid <= 0 {
 		return postmaster{}, fmt.Errorf("%s names no process", l.pidFile())
 	}
-	if len(lines) > 4 {
+	// In a copy of a running cluster, the file speaks of the original.
+	if len(lines) > 4 && sameFile(lines[1], l.cluster()) {
 		pm.port, _ = strconv.Atoi(lines[3])
 		pm.socketDir = lines[4]
 	}
 	return pm, nil
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 func (pm postmaster) answers() bool {
