@@ -25,7 +25,7 @@ func ParseYAML(data []byte, name string) (defs []api.PipelineDefinition, warning
 	defs, warnings, err = parseText(text, name)
 	if err != nil {
 		// A file that reads as it is stays untouched, since blanks count in a block of text.
-		if repaired := repairBlanks(text); repaired != text {
+		if repaired := repair(text); repaired != text {
 			defs, warnings, err = parseText(repaired, name)
 		}
 	}

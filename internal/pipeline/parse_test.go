@@ -100,6 +100,7 @@ func TestParseAsPeopleSaveIt(t *testing.T) {
 		"UTF-16 BE":        encode(unicode.UTF16(unicode.BigEndian, unicode.UseBOM)),
 		"UTF-16, no BOM":   encode(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)),
 		"Windows-1252":     encode(charmap.Windows1252),
+		"Markdown fence":   "```yaml\n" + text + "```\n",
 		"Ctrl-Z":           text + "\x1a",
 		"no final newline": strings.TrimSpace(text),
 		"document marks":   "---\n" + text + "...\n---\n",

@@ -17,7 +17,7 @@ import (
 
 // decodeText turns a file as an editor saved it into UTF-8 with \n line ends.
 func decodeText(data []byte) (text string, warnings []string, err error) {
-	var from encoding.Encoding = encoding.Nop
+	from := encoding.Nop
 	switch {
 	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}) || len(data) > 1 && data[0] != 0 && data[1] == 0:
 		from = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
@@ -46,14 +46,14 @@ func decodeText(data []byte) (text string, warnings []string, err error) {
 }
 
 var (
-	idleTabs    = regexp.MustCompile(`(?m)^([ \t]+$|\t[ \t]*#.*)`)
+	idleLines   = regexp.MustCompile("(?m)^([ \t]+$|\t[ \t]*#.*|```\\w* *$)")
 	indentation = regexp.MustCompile(`(?m)^[ \x{A0}-]*([\w<]+:[ \x{A0}]*)?`)
 )
 
-// repairBlanks mends the blanks that YAML refuses though their meaning is plain:
-// tabs on lines without content, and the no-break spaces of text copied from a page.
-func repairBlanks(text string) string {
-	return indentation.ReplaceAllStringFunc(idleTabs.ReplaceAllString(text, ""), func(blanks string) string {
+// repair mends what YAML refuses though its meaning is plain: tabs on lines without
+// content, and the no-break spaces and Markdown fences of text copied from a page.
+func repair(text string) string {
+	return indentation.ReplaceAllStringFunc(idleLines.ReplaceAllString(text, ""), func(blanks string) string {
 		return strings.ReplaceAll(blanks, "\u00A0", " ")
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/review"
 )
 
 var (
@@ -215,5 +216,6 @@ func (c checker) rules(rules []api.Rule) {
 		}
 		seen[r.Name] = true
 		c.require("expression", strings.TrimSpace(r.Expression) != "", "write one such as plan.counts.destroy > 0")
+		c.check("expression", review.CheckRule(r.Expression))
 	}
 }
