@@ -16,6 +16,7 @@ import (
 
 	"github.com/planward/planward/internal/git"
 	"github.com/planward/planward/internal/git/gittest"
+	"github.com/planward/planward/internal/testenv"
 )
 
 const password = `s3cret '"$(x) %s\n@`
@@ -186,5 +187,28 @@ func TestModuleEnv(t *testing.T) {
 	}
 	if got := other.Passwords(); len(got) > 0 {
 		t.Errorf("another server was sent %q", got)
+	}
+}
+
+func TestInitFetchesPrivateModules(t *testing.T) {
+	t.Parallel()
+	web, sshServer, module := gittest.NewHTTPServer(t, "u", password), gittest.NewSSHServer(t), gittest.NewRepo(t)
+	module.Commit(files{"main.tf": "# module"})
+	module.Tag("v1")
+	config := fmt.Sprintf("module \"web\" {\n source = \"git::%s?ref=v1\"\n}\nmodule \"ssh\" {\n source = \"git::%s?ref=v1\"\n}\n", web.Add("m.git", module), sshServer.Add("m.git", module))
+	env, err := git.ModuleEnv(git.Remote{URL: web.URL + "/top.git", User: "u", Password: password, SSHKey: sshServer.Key}, t.TempDir())
+	must(t, err)
+	for _, tool := range []string{testenv.Tofu(t), testenv.Terraform(t)} {
+		dir := t.TempDir()
+		must(t, os.WriteFile(filepath.Join(dir, "main.tf"), []byte(config), 0o600))
+		cmd := exec.CommandContext(t.Context(), tool, "init", "-input=false")
+		cmd.Dir, cmd.Env = dir, append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "CHECKPOINT_DISABLE=1"}, env...)
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%s init: %v\n%s", tool, err, out)
+		}
+		if got := readTree(t, dir); got[".terraform/modules/web/main.tf"] != "# module" || got[".terraform/modules/ssh/main.tf"] != "# module" {
+			t.Errorf("%s did not fetch both modules", tool)
+		}
+		wantNowhere(t, dir, "s3cret")
 	}
 }

@@ -89,6 +89,10 @@ func parseURL(rawURL string) (address, error) {
 		if strings.ContainsAny(rest, "?#") {
 			return address{}, errors.New("the repository URL has a ? or # part: remove it, and give the branch and the credentials in their own fields")
 		}
+		// Such as https://user:12/34@host: Split cannot tell this password from a port and a path.
+		if strings.HasPrefix(u.Scheme, "http") && strings.Contains(rest, "@") {
+			return address{}, errors.New("the repository URL has an @ in its path: give the password in its own field, or write the @ as %40")
+		}
 		a = address{url: u.Scheme + "://" + rest, scheme: u.Scheme, host: u.Hostname(), port: u.Port(), path: u.Path}
 		user = u.User.Username()
 		if a.scheme == "file" && (a.host == "" || a.host == "localhost") && a.path != "" {

@@ -52,6 +52,7 @@ func TestCheckURL(t *testing.T) {
 		"", "ext::true", "fd::3", "ext::https://example.com/a", "git://example.com/a", "ftp://u:s3cret@example.com/a", "--upload-pack=true", "-oX=y:a",
 		"ssh://-oX=y/a", "ssh://-x@example.com/a", "example.com:-a", "https:///a", "https://*.example.com/a", "https://example.com/a\nb",
 		"https://example.com/a%0ab", "https://example.com/a?private_token=s3cret", "repo", "../repo", "file://example.com/a",
+		"https://u:12/s3cret@example.com/a", "https://u:/s3cret@example.com/a", "https://u:p@x/s3cret@example.com/a",
 	} {
 		if err := local.CheckURL(url); err == nil || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("CheckURL(%q) = %v, want a refusal without the credential", url, err)
