@@ -92,3 +92,10 @@ func Quote(word string) string {
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
+
+// DetailedExitCode says whether plan is asked to exit with 2 when it finds changes.
+// Without that, 2 is how the tool crashes.
+func DetailedExitCode(args []string, env Env) bool {
+	all := slices.Concat(args, []string{env["TF_CLI_ARGS"], env["TF_CLI_ARGS_plan"]})
+	return slices.ContainsFunc(all, func(arg string) bool { return strings.Contains(arg, "-detailed-exitcode") })
+}

@@ -48,7 +48,7 @@ type requirement struct{ source, constraint string }
 func (m *Module) addProviders(to map[string][]string) {
 	byName := map[string]requirement{}
 	for _, block := range m.blocks {
-		if block.Type != "terraform" && block.Type != "module" {
+		if block.Type == "provider" || len(block.Labels) == 2 {
 			byName[providerName(block)] = requirement{}
 		}
 	}

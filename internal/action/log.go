@@ -1,0 +1,81 @@
+package action
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+)
+
+// maxLineBytes is the most that a log shows of one line.
+const maxLineBytes = 64 << 10
+
+// batchLines bounds one call of Observer.Log.
+const batchLines = 2000
+
+// logbook passes on the first half of its limit as it comes, and the last half when it is closed.
+// What it gives depends on the lines alone, never on how they were batched.
+type logbook struct {
+	deliver func(lines []string)
+	half    int64
+
+	batch                []string
+	headBytes, tailBytes int64
+	tail                 []string
+	omitted              int
+}
+
+// add takes text that is already scrubbed, since cutting a line could leave a part of a secret.
+func (l *logbook) add(text string) {
+	for line := range strings.SplitSeq(text, "\n") {
+		line = shorten(strings.ToValidUTF8(strings.ReplaceAll(line, "\x00", ""), "\uFFFD"), int(min(maxLineBytes, l.half/2)))
+		size := int64(len(line)) + 1
+		if l.headBytes += size; l.headBytes <= l.half {
+			l.emit(line)
+			continue
+		}
+		l.tail, l.tailBytes = append(l.tail, strings.Clone(line)), l.tailBytes+size
+		for l.tailBytes > l.half && len(l.tail) > 1 {
+			l.tailBytes -= int64(len(l.tail[0])) + 1
+			l.tail = l.tail[1:]
+			l.omitted++
+		}
+	}
+}
+
+func (l *logbook) emit(line string) {
+	if l.batch = append(l.batch, line); len(l.batch) == batchLines {
+		l.flush()
+	}
+}
+
+func (l *logbook) flush() {
+	if len(l.batch) > 0 && l.deliver != nil {
+		l.deliver(l.batch)
+	}
+	l.batch = nil
+}
+
+func (l *logbook) close() {
+	if l.omitted > 0 {
+		l.emit(fmt.Sprintf("[%d lines are left out here: past %d bytes, a log keeps its start and its end]", l.omitted, 2*l.half))
+	}
+	for _, line := range l.tail {
+		l.emit(line)
+	}
+	l.flush()
+}
+
+// shorten keeps both ends of text, and says how much is missing between them.
+func shorten(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	head, tail := limit/2, len(text)-limit/2
+	for head > 0 && !utf8.RuneStart(text[head]) {
+		head--
+	}
+	for tail < len(text) && !utf8.RuneStart(text[tail]) {
+		tail++
+	}
+	return fmt.Sprintf("%s [%d bytes left out] %s", text[:head], tail-head, text[tail:])
+}
