@@ -18,7 +18,9 @@ const maxBlockers = 20
 func (a *Apply) findBlockers(failures []*api.Failure) {
 	causes := map[string][]string{}
 	for i, failure := range failures {
-		if r := a.plan.rows[i]; failure != nil && failure.Reason != api.ReasonNotAttempted && r.Deposed == "" {
+		// A row that is unconfirmed, but was written, held nothing up.
+		r := a.plan.rows[i]
+		if failure != nil && failure.Reason != api.ReasonNotAttempted && r.Deposed == "" && a.traces[i].write != completed {
 			causes[r.block()] = append(causes[r.block()], r.Address)
 		}
 	}

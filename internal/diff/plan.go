@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/diff/value"
 	"github.com/planward/planward/internal/redact"
 )
 
@@ -226,9 +228,25 @@ func (p *Plan) sortResources(raw *planJSON) error {
 	return nil
 }
 
+var beforeOutputChanges = regexp.MustCompile(`^0\.1[23]\.`)
+
+// compareWith corrects Terraform before 0.14, which lists every output as new.
+func (c *change) compareWith(prior json.RawMessage) {
+	if prior == nil {
+		return
+	}
+	c.Before, c.Actions = prior, tfjson.Actions{tfjson.ActionUpdate}
+	if decodeMarks(c.AfterUnknown) == nil && value.Equal(value.Decode(prior), value.Decode(c.After)) {
+		c.Actions = tfjson.Actions{tfjson.ActionNoop}
+	}
+}
+
 func (p *Plan) sortOutputs(raw *planJSON) error {
 	for _, name := range slices.Sorted(maps.Keys(raw.OutputChanges)) {
 		c := raw.OutputChanges[name]
+		if beforeOutputChanges.MatchString(p.version) && c.Actions.Create() && raw.PriorState.Values != nil {
+			c.compareWith(raw.PriorState.Values.Outputs[name].Value)
+		}
 		if changeType, changes := changeTypes[c.actions()]; changes {
 			p.outputs = append(p.outputs, outputRow{c, name, changeType})
 		} else if !c.Actions.NoOp() {

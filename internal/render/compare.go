@@ -114,6 +114,9 @@ func (p place) child(step any, name string) place {
 	return place{append(slices.Clip(p.path), step), name, p.depth + 1, p.loose}
 }
 
+// maxDepth is where values go on one line, since indentation grows with the square of the depth.
+const maxDepth = 32
+
 type comparer struct {
 	changed, sensitive, unknown, replace pathSet
 	lines                                []Line
@@ -141,7 +144,7 @@ func (c *comparer) compare(at place, before, after side) {
 	default:
 		line.Unchanged = true
 	}
-	if c.expand(at, line, before, after) {
+	if at.depth < maxDepth && c.expand(at, line, before, after) {
 		return
 	}
 	line.ForcesReplacement = line.ForcesReplacement || (!at.loose && c.replace.above[path])

@@ -1,0 +1,1 @@
+resource "null_resource" "n" { count = 1 }
