@@ -149,14 +149,18 @@ func (o *diffOptions) applied(plan *diff.Plan, stdin io.Reader) (*api.TerraformP
 	return apply.Finish(diff.Outcome{ExitCode: o.exitCode, State: state, Killed: killed}), nil
 }
 
-// checkApplyEvents refuses events that would make the statuses untrue: a plan's, or those of another plan's apply.
+// checkApplyEvents refuses events that would make the statuses untrue: damaged ones, a plan's, or those of another plan's apply.
 func checkApplyEvents(events []event.Event, doc *api.TerraformPlan) error {
 	planned := map[string]bool{}
 	for _, r := range doc.Resources {
 		planned[r.Address] = true
 	}
 	applying, planning := false, false
-	for _, e := range events {
+	for i, e := range events {
+		// A killed tool can leave its last line unfinished.
+		if e.Type == event.Text && strings.HasPrefix(e.Message, "{") && i < len(events)-1 {
+			return fmt.Errorf("is damaged: event %d is not valid JSON; save the output of `apply -json` unchanged", i+1)
+		}
 		writes := e.Type == event.ApplyStart && slices.Contains([]string{"create", "update", "delete"}, e.Action)
 		if writes && !planned[e.Address] {
 			return fmt.Errorf("comes from another plan: it changes %s, and this plan does not", render.Safe(e.Address))

@@ -107,6 +107,17 @@ func TestDiffRefusesBadArguments(t *testing.T) {
 	}
 }
 
+func TestDiffRefusesDamagedEvents(t *testing.T) {
+	events := recordedText(t, "destroy-all", "apply.jsonl")
+	args := []string{recordedFile("destroy-all", "plan.json"), "--apply", "-", "--state", recordedFile("destroy-all", "state.json")}
+	if _, err := runDiff(strings.Replace(events, "}\n", "\n", 1), args...); err == nil || !strings.Contains(err.Error(), "event 1 is not valid JSON") {
+		t.Errorf("a damaged first line: %v", err)
+	}
+	if out, err := runDiff(events[:len(events)-10], args...); err != nil || !strings.Contains(out, "3 destroyed; 0 failed") {
+		t.Errorf("an unfinished last line: %v\n%s", err, out)
+	}
+}
+
 func TestDiffAddsTheApply(t *testing.T) {
 	file := func(name string) string { return recordedFile("partial-failure", name) }
 	for _, more := range [][]string{{"--exit-code", "1", "--format", "json"}, {"--json"}} {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/planward/planward/api"
 	"github.com/planward/planward/internal/diff/value"
@@ -121,7 +122,7 @@ func (j *judge) sortErrors() {
 			continue
 		}
 		message := j.plan.scrubber.Text(e.Explanation())
-		j.first = cmp.Or(j.first, message)
+		j.first = cmp.Or(j.first, brief(message))
 		address := e.Diagnostic.Address
 		if snippet := e.Diagnostic.Snippet; address == "" && snippet != nil && snippet.Context != nil {
 			if blocks == nil {
@@ -136,8 +137,17 @@ func (j *judge) sortErrors() {
 		j.errors[address] = cmp.Or(j.errors[address], message)
 	}
 	if strays = slices.Compact(strays); len(strays) == 1 {
-		j.stray = strays[0]
+		j.stray = brief(strays[0])
 	}
+}
+
+// brief shortens a scrubbed message that thousands of rows may repeat.
+func brief(message string) string {
+	const most = 500
+	if len(message) <= most {
+		return message
+	}
+	return strings.ToValidUTF8(message[:most], "") + "..."
 }
 
 func (j *judge) addressesByBlock() map[string][]string {

@@ -41,6 +41,7 @@ func Abandon(doc *api.TerraformPlan) {
 
 // Refuse turns a Plan's document, or one from Start, into that of an Apply in which nothing was attempted.
 func Refuse(doc *api.TerraformPlan, message string) {
+	message = brief(message)
 	for i := range doc.Resources {
 		if r := &doc.Resources[i]; r.Status == "" {
 			r.Status, r.Failure = api.ResourceFailed, &api.Failure{Reason: api.ReasonNotAttempted, Message: message}

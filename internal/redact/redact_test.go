@@ -77,6 +77,10 @@ func TestRedact(t *testing.T) {
 			`{"a":"#","b":"#","c":[1,3]} null changed [a b c] sensitive [a b] replace []`,
 		},
 		{
+			"an empty block is no copy", `{"a":[{}],"b":[{}]}`, `null`, `{"a":true}`, ``,
+			`{"a":"#","b":[{}]} null changed [a b] sensitive [a] replace []`,
+		},
+		{
 			"numbers count from eight digits", `{"a":12345678,"b":1234,"c":12345678,"d":1234}`, `null`, `{"a":true,"b":true}`, ``,
 			`{"a":"#","b":"#","c":"#","d":1234} null changed [a b c d] sensitive [a b c] replace []`,
 		},

@@ -98,8 +98,10 @@ func (s *Scrubber) AddMarked(v, marks any) {
 }
 
 func (s *Scrubber) addContainer(v any) {
-	n := length(v)
-	if n == 0 {
+	n, hollow := length(v), true
+	value.Leaves(v, func(any) { hollow = false })
+	if n == 0 || hollow {
+		// Empty blocks are everywhere, and tell nothing.
 		return
 	}
 	s.Add(string(value.Encode(v)))

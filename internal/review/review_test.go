@@ -137,13 +137,13 @@ func TestContextFindings(t *testing.T) {
 func TestCheckRule(t *testing.T) {
 	for expression, want := range map[string]string{
 		`plan.resources.exists(r, r.type.startsWith("aws_"))`: "",
-		`plan.has_changes`:         "",
-		` `:                        "empty",
-		`plan.counts.destroy >`:    "column 22",
-		`plam.errored`:             "plam",
-		`plan.counts.destroyd > 0`: `no field "destroyd"`,
-		`plan.counts.destroy`:      "true or false",
-		`"yes"`:                    "true or false",
+		`plan.has_changes`:        "",
+		` `:                       "empty",
+		`plan.counts.destroy >`:   "column 22",
+		`plam.errored`:            "plam",
+		`plan.counts.deleted > 0`: `no field "deleted"`,
+		`plan.counts.destroy`:     "true or false",
+		`"yes"`:                   "true or false",
 	} {
 		if err := CheckRule(expression); (err == nil) != (want == "") || (err != nil && !strings.Contains(err.Error(), want)) {
 			t.Errorf("%q: got %v, want %q", expression, err, want)
@@ -159,6 +159,7 @@ func TestApplyRules(t *testing.T) {
 		{Rule{"r", `plan.counts.destroy > 0`, true}, "NONE", ""},
 		{Rule{"r", `plan.resources.exists(r, r.after.size > 9007199254740992 && r.module_address == "")`, true}, "HIGH RULE_DENIED", `Rule "r" denies`},
 		{Rule{"r", `plan.risk == "NONE" && plan.counts.add >= 1.5`, false}, "MEDIUM RULE_WARNING", ""},
+		{Rule{"r", `plan.resources.exists(r, r.after != null && r.after.?acl.orValue("") == "public-read")`, true}, "NONE", ""},
 		{Rule{"r", `plan.resources[0].after.missing == 1`, false}, "HIGH RULE_DENIED", "no such key"},
 		{Rule{"r", `plan.resources[0].after.?missing.orValue(0) == 1`, true}, "NONE", ""},
 		{Rule{"r", `plan.resources.all(a, plan.resources.all(b, plan.resources.all(c, plan.resources.all(d, plan.resources.all(e, a.name == e.name)))))`, false}, "HIGH RULE_DENIED", "cost limit"},
