@@ -2,6 +2,7 @@ package tool
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,7 +19,7 @@ import (
 	"github.com/planward/planward/internal/workdir"
 )
 
-const maxConfigBytes = 64 << 20
+const maxConfigBytes = 16 << 20
 
 // Module is the configuration in one directory, read as far as Planward needs
 // it before init. What is wrong in it is left for the tool to report.
@@ -105,53 +106,18 @@ func parseFile(checkout *os.Root, name string) (hcl.Body, error) {
 		return nil, fmt.Errorf("cannot read %s, which must be a file inside the repository: %w", name, err)
 	}
 	raw = bytes.TrimPrefix(raw, []byte("\xef\xbb\xbf"))
-	if tooDeep(raw) {
-		return nil, fmt.Errorf("%s nests brackets or operators more than %d deep: flatten it", name, maxDepth)
-	}
 	if strings.HasSuffix(name, ".json") {
+		if !json.Valid(raw) { // It also refuses what is too deep.
+			return hcl.EmptyBody(), nil
+		}
 		file, _ := hcljson.Parse(raw, name)
 		return file.Body, nil
 	}
+	if tooDeep(raw) {
+		return nil, fmt.Errorf("%s nests more than %d deep or has more than %d blocks: flatten or split it", name, maxDepth, maxBraces)
+	}
 	file, _ := hclsyntax.ParseConfig(raw, name, hcl.InitialPos)
 	return file.Body, nil
-}
-
-// maxDepth keeps the parser's recursion far from the end of the stack, which would end the server.
-const maxDepth = 20_000
-
-// tooDeep bounds the depth from above. In a larger file it takes the scanner
-// to tell a bracket from one in a string; JSON scans as HCL does.
-func tooDeep(raw []byte) bool {
-	if len(raw) <= maxDepth {
-		return false
-	}
-	tokens, _ := hclsyntax.LexConfig(raw, "", hcl.InitialPos)
-	depth, operators := 0, []int{0}
-	for _, t := range tokens {
-		top := len(operators) - 1
-		switch t.Type {
-		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen, hclsyntax.TokenTemplateInterp:
-			depth, operators = depth+1, append(operators, 0)
-		case hclsyntax.TokenTemplateControl:
-			// A directive's body goes on after its closing brace.
-			operators[top]++
-			depth, operators = depth+2, append(operators, 0)
-		case hclsyntax.TokenCBrace, hclsyntax.TokenCBrack, hclsyntax.TokenCParen, hclsyntax.TokenTemplateSeqEnd:
-			if top > 0 {
-				depth, operators = depth-1-operators[top], operators[:top]
-			}
-		case hclsyntax.TokenComma, hclsyntax.TokenEqual:
-			depth, operators[top] = depth-operators[top], 0
-		case hclsyntax.TokenBang, hclsyntax.TokenMinus, hclsyntax.TokenQuestion, hclsyntax.TokenStar:
-			operators[top]++
-			depth++
-		default:
-		}
-		if depth > maxDepth {
-			return true
-		}
-	}
-	return false
 }
 
 func blocksOf(body hcl.Body, schema *hcl.BodySchema) hcl.Blocks {
