@@ -84,6 +84,12 @@ type Action struct {
 	Warnings []string `json:"warnings,omitempty"`
 }
 
+// ActionRequest adds an action: at the end, or after the action AfterActionID.
+type ActionRequest struct {
+	ActionDefinition
+	AfterActionID int64 `json:"after_action_id,omitempty"`
+}
+
 type ActionList struct {
 	Links
 	Page
@@ -100,17 +106,17 @@ type PipelineYAML struct {
 // action. Value is empty where it is encrypted.
 type Variable struct {
 	Links
-	ID           int64    `json:"id"`
-	Key          string   `json:"key"`
-	Value        string   `json:"value"`
-	Type         string   `json:"type"`
-	Encrypted    bool     `json:"encrypted"`
-	Settable     bool     `json:"settable"`
-	PullRequests bool     `json:"pull_requests"`
-	Description  string   `json:"description"`
-	Project      *NameRef `json:"project"`
-	Pipeline     *IDRef   `json:"pipeline"`
-	Action       *IDRef   `json:"action"`
+	ID           int64        `json:"id"`
+	Key          string       `json:"key"`
+	Value        string       `json:"value"`
+	Type         VariableType `json:"type"`
+	Encrypted    bool         `json:"encrypted"`
+	Settable     bool         `json:"settable"`
+	PullRequests bool         `json:"pull_requests"`
+	Description  string       `json:"description"`
+	Project      *NameRef     `json:"project"`
+	Pipeline     *IDRef       `json:"pipeline"`
+	Action       *IDRef       `json:"action"`
 }
 
 type VariableList struct {
@@ -122,16 +128,16 @@ type VariableList struct {
 // VariableRequest makes or changes a variable. A nil field is left as it is.
 // The scope is set when the variable is made.
 type VariableRequest struct {
-	Key          *string  `json:"key,omitempty"`
-	Value        *string  `json:"value,omitempty"`
-	Type         *string  `json:"type,omitempty"`
-	Encrypted    *bool    `json:"encrypted,omitempty"`
-	Settable     *bool    `json:"settable,omitempty"`
-	PullRequests *bool    `json:"pull_requests,omitempty"`
-	Description  *string  `json:"description,omitempty"`
-	Project      *NameRef `json:"project,omitempty"`
-	Pipeline     *IDRef   `json:"pipeline,omitempty"`
-	Action       *IDRef   `json:"action,omitempty"`
+	Key          *string       `json:"key,omitempty"`
+	Value        *string       `json:"value,omitempty"`
+	Type         *VariableType `json:"type,omitempty"`
+	Encrypted    *bool         `json:"encrypted,omitempty"`
+	Settable     *bool         `json:"settable,omitempty"`
+	PullRequests *bool         `json:"pull_requests,omitempty"`
+	Description  *string       `json:"description,omitempty"`
+	Project      *NameRef      `json:"project,omitempty"`
+	Pipeline     *IDRef        `json:"pipeline,omitempty"`
+	Action       *IDRef        `json:"action,omitempty"`
 }
 
 // VariableFilter narrows a list to the variables of exactly one scope. The zero value lists all.

@@ -145,10 +145,12 @@ CREATE TABLE action_executions (
 CREATE INDEX ON action_executions (run_id);
 CREATE INDEX action_executions_blocking ON action_executions (run_id) WHERE blocking;
 
--- The redacted terraformPlan, as zstd-compressed JSON.
+-- The redacted terraformPlan, as gzipped JSON.
 CREATE TABLE diffs (
     action_execution_id uuid PRIMARY KEY REFERENCES action_executions ON DELETE CASCADE,
-    document            bytea NOT NULL
+    document            bytea NOT NULL,
+    -- Its risk and findings once more, so that an Apply need not decode its Plan's document.
+    review              bytea NOT NULL
 );
 ALTER TABLE diffs ALTER document SET STORAGE EXTERNAL;
 

@@ -15,6 +15,24 @@ import (
 // ParseYAML reads a list of pipelines, one pipeline or a bare list of actions,
 // and validates them. name is for a pipeline that has none. Errors are *Error.
 func ParseYAML(data []byte, name string) (defs []api.PipelineDefinition, warnings []string, err error) {
+	return parseYAML(data, api.PipelineDefinition{Name: cmp.Or(strings.TrimSpace(name), "pipeline")})
+}
+
+// EditYAML replaces a definition by the one in data. A bare list of actions replaces only its actions.
+func EditYAML(def *api.PipelineDefinition, data []byte) (warnings []string, err error) {
+	defs, warnings, err := parseYAML(data, *def)
+	if err != nil {
+		return nil, err
+	}
+	if len(defs) > 1 {
+		return nil, &Error{Message: fmt.Sprintf("the YAML holds %d pipelines, and this changes one: send that one alone", len(defs))}
+	}
+	*def = defs[0]
+	return warnings, nil
+}
+
+// parseYAML takes from base the name of a pipeline that has none, and all else for a bare list of actions.
+func parseYAML(data []byte, base api.PipelineDefinition) (defs []api.PipelineDefinition, warnings []string, err error) {
 	if len(data) > MaxYAMLBytes {
 		return nil, nil, &Error{Line: 1, Column: 1, Message: fmt.Sprintf("the YAML is larger than %d MiB: save its pipelines one at a time", MaxYAMLBytes>>20)}
 	}
@@ -22,11 +40,11 @@ func ParseYAML(data []byte, name string) (defs []api.PipelineDefinition, warning
 	if err != nil {
 		return nil, nil, err
 	}
-	defs, warnings, err = parseText(text, name)
+	defs, warnings, err = parseText(text, base)
 	if err != nil {
 		// A file that reads as it is stays untouched, since blanks count in a block of text.
 		if repaired := repair(text); repaired != text {
-			defs, warnings, err = parseText(repaired, name)
+			defs, warnings, err = parseText(repaired, base)
 		}
 	}
 	if err != nil {
@@ -35,19 +53,19 @@ func ParseYAML(data []byte, name string) (defs []api.PipelineDefinition, warning
 	return defs, capWarnings(append(textWarnings, warnings...)), nil
 }
 
-func parseText(text, name string) (defs []api.PipelineDefinition, warnings []string, err error) {
+func parseText(text string, base api.PipelineDefinition) (defs []api.PipelineDefinition, warnings []string, err error) {
 	roots, err := parseDocuments(text)
 	if err != nil {
 		return nil, nil, err
 	}
-	nodes, err := pipelineNodes(roots)
+	nodes, bare, err := pipelineNodes(roots)
 	if err != nil {
 		return nil, nil, err
 	}
 	lines := map[string]int{}
 	for _, n := range nodes {
 		d := &decoder{places: map[string]*yaml.Node{"": n}}
-		def, err := d.pipeline(n, name)
+		def, err := d.pipeline(n, base, bare)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -61,13 +79,13 @@ func parseText(text, name string) (defs []api.PipelineDefinition, warnings []str
 }
 
 // pipelineNodes finds the pipelines of a file. Bare actions are wrapped in one.
-func pipelineNodes(roots []*yaml.Node) ([]*yaml.Node, error) {
+func pipelineNodes(roots []*yaml.Node) (_ []*yaml.Node, bare bool, _ error) {
 	var pipelines, actions []*yaml.Node
 	for _, root := range roots {
 		for _, n := range items(root) {
 			all, err := entries(n, "a pipeline or an action", foldKey)
 			if err != nil {
-				return nil, err
+				return nil, false, err
 			}
 			has := func(names ...string) bool {
 				return slices.ContainsFunc(all, func(e entry) bool { return slices.Contains(names, e.name) })
@@ -81,21 +99,21 @@ func pipelineNodes(roots []*yaml.Node) ([]*yaml.Node, error) {
 				pipelines = append(pipelines, n)
 			}
 			if len(actions) > 0 && len(pipelines) > 0 {
-				return nil, errorAt(n, "pipelines and actions stand in one list: indent the actions under their pipeline's actions key")
+				return nil, false, errorAt(n, "pipelines and actions stand in one list: indent the actions under their pipeline's actions key")
 			}
 			if len(pipelines) > maxPipelines {
-				return nil, errorAt(n, "the file has more than %d pipelines: split it", maxPipelines)
+				return nil, false, errorAt(n, "the file has more than %d pipelines: split it", maxPipelines)
 			}
 		}
 	}
 	if len(actions) > 0 {
 		content := []*yaml.Node{bareNode("actions"), {Kind: yaml.SequenceNode, Content: actions, Line: actions[0].Line, Column: actions[0].Column}}
-		return []*yaml.Node{{Kind: yaml.MappingNode, Content: content, Line: actions[0].Line, Column: actions[0].Column}}, nil
+		return []*yaml.Node{{Kind: yaml.MappingNode, Content: content, Line: actions[0].Line, Column: actions[0].Column}}, true, nil
 	}
 	if len(pipelines) == 0 {
-		return nil, &Error{Line: 1, Column: 1, Message: "the YAML is empty: write a pipeline, or a list of actions"}
+		return nil, false, &Error{Line: 1, Column: 1, Message: "the YAML is empty: write a pipeline, or a list of actions"}
 	}
-	return pipelines, nil
+	return pipelines, false, nil
 }
 
 // decoder reads one pipeline.
@@ -105,7 +123,7 @@ type decoder struct {
 	warnings []string
 }
 
-func (d *decoder) pipeline(n *yaml.Node, name string) (api.PipelineDefinition, error) {
+func (d *decoder) pipeline(n *yaml.Node, base api.PipelineDefinition, bare bool) (api.PipelineDefinition, error) {
 	var def api.PipelineDefinition
 	if err := pipelineObject(&def).read(d, n, ""); err != nil {
 		return def, err
@@ -113,8 +131,11 @@ func (d *decoder) pipeline(n *yaml.Node, name string) (api.PipelineDefinition, e
 	if def.Actions == nil {
 		return def, errorAt(n, "the pipeline has no actions: list them under its actions key")
 	}
-	if def.Identifier == "" && def.Name == "" {
-		def.Name = cmp.Or(strings.TrimSpace(name), "pipeline")
+	if bare {
+		base.Actions = def.Actions
+		def = base
+	} else if def.Identifier == "" && def.Name == "" {
+		def.Identifier, def.Name = base.Identifier, base.Name
 	}
 	warnings, err := Validate(&def)
 	if fault, ok := errors.AsType[*Error](err); ok {

@@ -18,7 +18,7 @@ const (
 // Terraform's own names may hold dashes, as in TF_VAR_instance-count.
 var keyPattern = regexp.MustCompile(`^([A-Za-z_][A-Za-z0-9_]*|TF_(VAR|TOKEN)_[A-Za-z0-9_-]+)$`)
 
-// Variable is a variable of a run. A $ in a Secret or Literal value is only a dollar sign.
+// Variable is a variable of a run. A $ in a Secret, Literal or File value is only a dollar sign.
 type Variable struct {
 	Key, Value            string
 	Secret, Literal, File bool
@@ -73,6 +73,18 @@ func (s *Scope) With(variables ...Variable) *Scope {
 		stacks[v.Key] = append(slices.Clip(stacks[v.Key]), v)
 	}
 	return &Scope{stacks: stacks}
+}
+
+// WithFiles returns a scope in which each File variable is its path, and the files' contents by key.
+func (s *Scope) WithFiles(path func(key string) string) (*Scope, map[string]string) {
+	var paths []Variable
+	contents := map[string]string{}
+	for key, stack := range s.resolver().stacks {
+		if v := stack[len(stack)-1]; v.File {
+			paths, contents[key] = append(paths, Variable{Key: key, Value: path(key), Literal: true}), v.Value
+		}
+	}
+	return s.With(paths...), contents
 }
 
 // Lookup returns a variable's expanded value, and whether it is defined.
@@ -158,7 +170,7 @@ func (r *resolver) variable(key string) (expansion, error) {
 	if at.level < 0 {
 		return expansion{}, fmt.Errorf("variable %s is not defined: define it, or write $$ for a dollar sign", key)
 	}
-	if v := r.stacks[key][at.level]; v.Secret || v.Literal {
+	if v := r.stacks[key][at.level]; v.Secret || v.Literal || v.File {
 		return expansion{v.Value, v.Secret}, nil
 	}
 	if value, ok := r.done[at]; ok {

@@ -171,24 +171,41 @@ func (c checker) event(e *api.Event) {
 	}
 }
 
+// CheckVariable checks and normalises a variable that is stored apart from a definition.
+func CheckVariable(v *api.VariableDefinition) error {
+	if len(v.Value) > maxValueBytes {
+		return fmt.Errorf("the value of %s is larger than %d MiB", quote(v.Key), maxValueBytes>>20)
+	}
+	c := checker{findings: &findings{}}
+	c.variable(v)
+	if c.fault != nil {
+		return c.fault
+	}
+	return nil
+}
+
 func (c checker) variables(variables []api.VariableDefinition) {
 	seen := map[string]bool{}
 	for i := range variables {
 		v := &variables[i]
 		c := c.item("variables", i, label("variable", "", i))
-		c.tidy(variableObject(v))
-		v.Type = cmp.Or(v.Type, api.VariableVar)
-		c.check("key", CheckVariableKey(v.Key))
+		c.variable(v)
 		if seen[v.Key] {
 			c.fail("key", "%s is defined twice: remove one", v.Key)
 		}
 		seen[v.Key] = true
-		if v.Encrypted && (strings.HasPrefix(v.Value, "secure!") || strings.HasPrefix(v.Value, "!encrypted ")) {
-			c.fail("value", "the value of %s was encrypted by Buddy, and only Buddy can read it: give the value itself", v.Key)
-		}
-		if _, err := parseTemplate(v.Value); err != nil && !v.Encrypted && v.Type == api.VariableVar {
-			c.fail("value", "the value of %s: %v", v.Key, err)
-		}
+	}
+}
+
+func (c checker) variable(v *api.VariableDefinition) {
+	c.tidy(variableObject(v))
+	v.Type = cmp.Or(v.Type, api.VariableVar)
+	c.check("key", CheckVariableKey(v.Key))
+	if v.Encrypted && (strings.HasPrefix(v.Value, "secure!") || strings.HasPrefix(v.Value, "!encrypted ")) {
+		c.fail("value", "the value of %s was encrypted by Buddy, and only Buddy can read it: give the value itself", v.Key)
+	}
+	if _, err := parseTemplate(v.Value); err != nil && !v.Encrypted && v.Type == api.VariableVar {
+		c.fail("value", "the value of %s: %v", v.Key, err)
 	}
 }
 

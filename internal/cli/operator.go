@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/planward/planward/internal/localpg"
+	"github.com/planward/planward/internal/seal"
+	"github.com/planward/planward/internal/service"
+	"github.com/planward/planward/internal/store"
+)
+
+// operatorCommand makes cmd work on the database itself, beside any running nodes.
+func operatorCommand(cmd *cobra.Command, run func(context.Context, *store.DB, *service.Service) error) *cobra.Command {
+	var o databaseFlags
+	o.register(cmd.Flags(), "planward")
+	cmd.Args, cmd.PreRunE = cobra.NoArgs, flagsFromEnv
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		db, err := o.connect(cmd.Context())
+		if err != nil {
+			return err
+		}
+		defer db.Close()
+		return run(cmd.Context(), db, service.New(db, service.Config{Log: slog.Default()}))
+	}
+	return cmd
+}
+
+// connect makes neither a key nor a database.
+func (o *databaseFlags) connect(ctx context.Context) (*store.DB, error) {
+	path, err := filepath.Abs(o.dataDir)
+	if err != nil {
+		return nil, err
+	}
+	dir := dataDir(path)
+	if _, err := os.Stat(dir.path(keyFile)); err != nil && o.secretKey == "" {
+		return nil, fmt.Errorf("there is no secret key in %s: give the server's --data-dir or --secret-key", path)
+	}
+	key, _, err := dir.secretKey(o.secretKey)
+	if err != nil {
+		return nil, err
+	}
+	url := o.databaseURL
+	if url == "" {
+		if url, err = localpg.URL(dir.path("postgres")); err != nil {
+			return nil, fmt.Errorf("%w: start the server first, or give its --data-dir or --database-url", err)
+		}
+	}
+	return store.Open(ctx, url, key)
+}
+
+func newAdminTokenCommand() *cobra.Command {
+	req := service.AdminTokenRequest{Name: "planward admin-token"}
+	cmd := &cobra.Command{Use: "admin-token", Short: "Make a new admin token, with the database and its key"}
+	cmd.Flags().StringVar(&req.Domain, "workspace", service.DefaultWorkspace, "the workspace")
+	cmd.Flags().StringVar(&req.Email, "email", "", "the member, who is added or made an admin if need be (default: the first admin)")
+	cmd.Flags().DurationVar(&req.Life, "expires-in", 0, "how long the token lasts (default: until it is revoked)")
+	return operatorCommand(cmd, func(ctx context.Context, _ *store.DB, s *service.Service) error {
+		token, err := s.CreateAdminToken(ctx, req)
+		if err == nil {
+			say(cmd, "%s\n", token)
+		}
+		return err
+	})
+}
+
+func newKeyCommand() *cobra.Command {
+	var given string
+	add := &cobra.Command{Use: "add", Short: "Let a new secret key open the database, beside the present one"}
+	add.Flags().StringVar(&given, "new-secret-key", "", "the new key, or - to read it from standard input (default: made and printed)")
+	rotate := &cobra.Command{Use: "rotate", Short: "Encrypt everything anew, and leave this secret key as the only one that opens it"}
+
+	key := &cobra.Command{
+		Use:   "key",
+		Short: "Rotate the encryption keys, with nodes running",
+		Long: "Rotate the encryption keys, with nodes running.\n\n" +
+			"To change the secret key: `key add` with the old one, restart each node with the new one, then `key rotate` with the new one.",
+	}
+	key.AddCommand(
+		operatorCommand(add, func(ctx context.Context, db *store.DB, _ *service.Service) error {
+			text := cmp.Or(given, seal.NewKey().Encode())
+			if given == "-" {
+				raw, err := io.ReadAll(io.LimitReader(add.InOrStdin(), 1024))
+				if err != nil {
+					return err
+				}
+				text = strings.TrimSpace(string(raw))
+			}
+			secret, err := seal.ParseKey(text)
+			if err != nil {
+				return errors.New("--new-secret-key: " + err.Error())
+			}
+			if err := db.AddSecretKey(ctx, secret); err != nil {
+				return err
+			}
+			if given == "" {
+				say(add, "%s\n", text)
+			}
+			add.PrintErrln("Both keys now open the database. Restart each node with the new one, then run `planward key rotate` with it.")
+			return nil
+		}),
+		operatorCommand(rotate, func(ctx context.Context, _ *store.DB, s *service.Service) error {
+			count, err := s.RotateKeys(ctx)
+			if err == nil {
+				say(rotate, "Encrypted %d values anew. Only this secret key opens the database now.\n", count)
+			}
+			return err
+		}),
+	)
+	return key
+}

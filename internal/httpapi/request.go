@@ -1,0 +1,229 @@
+package httpapi
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/google/uuid"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/service"
+)
+
+const (
+	maxBodyBytes  = 4 << 20
+	maxStateBytes = 256 << 20
+)
+
+type request struct {
+	*http.Request
+	w      http.ResponseWriter
+	caller *service.Caller
+	at     service.At
+	// id and memberID are the path's ids that At has no place for.
+	id, memberID int64
+}
+
+func invalid(format string, args ...any) error {
+	return service.Refuse(api.CodeInvalid, format, args...)
+}
+
+func (r *request) readPath() (err error) {
+	params := chi.RouteContext(r.Context()).URLParams
+	for i, key := range params.Keys {
+		text := params.Values[i]
+		var number *int64
+		switch key {
+		case "domain":
+			r.at.Domain = text
+		case "project":
+			r.at.Project = text
+		case "action_execution_id":
+			r.at.StepID, err = uuid.Parse(text)
+		case "pipeline_id":
+			number = &r.at.PipelineID
+		case "execution_id":
+			number = &r.at.RunID
+		case "action_id":
+			number = &r.at.ActionID
+		case "member_id":
+			number = &r.memberID
+		case "id":
+			number = &r.id
+		}
+		if number != nil {
+			*number, err = strconv.ParseInt(text, 10, 64)
+		}
+		if err != nil || text == "" && key != "*" {
+			return service.Refuse(api.CodeNotFound, "%q in the path is not a valid %s", text, key)
+		}
+	}
+	return nil
+}
+
+// query returns the first of the named parameters that is set.
+func (r *request) query(names ...string) string {
+	values := r.URL.Query()
+	for _, name := range names {
+		if value := values.Get(name); value != "" {
+			return value
+		}
+	}
+	return ""
+}
+
+// number reads a query parameter. One that is absent is 0.
+func (r *request) number(names ...string) (int, error) {
+	text := r.query(names...)
+	if text == "" {
+		return 0, nil
+	}
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 0 {
+		return 0, invalid("%s is %q: give a whole number, 0 or more", names[0], text)
+	}
+	return n, nil
+}
+
+func (r *request) page() (o api.PageOptions, err error) {
+	if o.Page, err = r.number("page"); err == nil {
+		o.PerPage, err = r.number("per_page")
+	}
+	return o, err
+}
+
+func (r *request) body(limit int64) ([]byte, error) {
+	tooLarge := service.Refuse(api.CodeTooLarge, "the request's body is over this route's limit of %d MiB", limit>>20)
+	if r.ContentLength > limit {
+		return nil, tooLarge
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(r.w, r.Body, limit))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return nil, tooLarge
+	}
+	if err != nil {
+		return nil, invalid("the request's body was cut off: send it again")
+	}
+	return body, nil
+}
+
+// readOnly are fields of answers that a client may send back with its changes.
+var readOnly = []string{
+	"url", "html_url", "create_date", "warnings", "last_execution_status",
+	"has_custom_repo_pass", "has_custom_repo_ssh_key", "has_webhook_secret", "has_forge_token",
+}
+
+// fields reads a JSON object. No body is an empty one.
+func fields(body []byte) (service.Patch, error) {
+	sent, err := decodeLoosely[service.Patch](body)
+	if err != nil {
+		return nil, err
+	}
+	object := service.Patch{}
+	for key, value := range sent {
+		if key = strings.ToLower(key); !slices.Contains(readOnly, key) {
+			object[key] = value
+		}
+	}
+	return object, nil
+}
+
+// decode refuses unknown fields, since a misspelt `encrypted` would store a secret to be shown.
+func decode[T any](r *request) (v T, object service.Patch, err error) {
+	limit := int64(maxBodyBytes)
+	if _, state := any(v).(api.StateRequest); state && r.caller.Can(r.at.Domain, api.RoleAdmin) {
+		limit = maxStateBytes
+	}
+	body, err := r.body(limit)
+	if err != nil {
+		return v, nil, err
+	}
+	if object, err = fields(body); err != nil {
+		return v, nil, err
+	}
+	delete(object, "id")
+	if _, definition := any(v).(api.PipelineDefinition); definition {
+		delete(object, "project")
+		dropActionLinks(object)
+	}
+	// Marshal would escape the characters of an uploaded state, which is kept byte for byte.
+	clean := []byte("{")
+	for key, value := range object {
+		if len(clean) > 1 {
+			clean = append(clean, ',')
+		}
+		name, _ := json.Marshal(key) // a string always encodes
+		clean = append(append(append(clean, name...), ':'), value...)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(append(clean, '}')))
+	decoder.DisallowUnknownFields()
+	err = explainJSON(decoder.Decode(&v))
+	return v, object, err
+}
+
+// dropActionLinks leaves what is no list of objects for decode to refuse.
+func dropActionLinks(pipeline service.Patch) {
+	var actions []service.Patch
+	if json.Unmarshal(pipeline["actions"], &actions) != nil {
+		return
+	}
+	for _, action := range actions {
+		for _, key := range readOnly {
+			delete(action, key)
+		}
+	}
+	pipeline["actions"], _ = json.Marshal(actions) // it was JSON a moment ago
+}
+
+// decodeLoosely ignores unknown fields.
+func decodeLoosely[T any](body []byte) (v T, err error) {
+	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))
+	if len(body) == 0 {
+		return v, nil
+	}
+	err = explainJSON(json.Unmarshal(body, &v))
+	return v, err
+}
+
+// explainJSON never quotes a value, which may be a secret.
+func explainJSON(err error) error {
+	if err == nil {
+		return nil
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return invalid("the body is not valid JSON, at byte %d: check its quotes and commas", syntax.Offset)
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		if wrong.Field == "" {
+			return invalid("the body must be a JSON object")
+		}
+		return invalid("%s must be %s", wrong.Field, jsonKind(wrong.Type))
+	}
+	if name, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
+		return invalid("the field %s is unknown: /api/openapi.yaml lists this route's fields", name)
+	}
+	return invalid("a time in the body is not RFC 3339: write it as 2030-01-31T12:00:00Z")
+}
+
+func jsonKind(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.String:
+		return "a string, in quotes"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "a list"
+	case reflect.Struct, reflect.Map:
+		return "an object"
+	default:
+		return "a whole number"
+	}
+}

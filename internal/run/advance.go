@@ -1,0 +1,273 @@
+package run
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/pipeline"
+)
+
+// Env is what Advance needs to know of the world.
+type Env struct {
+	Now       time.Time
+	Variables Variables
+	// Changed are the paths changed since the base commit, where one is known.
+	Changed      []string
+	ChangedKnown bool
+	// Stowed says that no clear copy of the run's folder exists.
+	Stowed bool
+	// Draining starts no step, and hands the run back to the queue once none is active.
+	Draining bool
+}
+
+// Next is what the run's holder has to do, besides running the Active steps.
+type Next struct {
+	// Stow asks for the folder to be put away, since the run is about to rest, and then for another Advance.
+	Stow bool
+	// WakeAt is when a retry falls due. Zero is never.
+	WakeAt time.Time
+}
+
+// Begin takes the run from the queue.
+func (r *Run) Begin(now time.Time) {
+	r.Status = api.StatusInProgress
+	if r.Started == nil {
+		r.Started = &now
+	}
+}
+
+// Advance moves the run as far as it can go without a result or a person.
+// Calling it again with nothing new changes nothing.
+func (r *Run) Advance(env Env) Next {
+	switch r.Status {
+	case api.StatusTerminating:
+		if len(r.Active()) > 0 {
+			return Next{}
+		}
+		if r.firstOpen() == nil {
+			// The cancel came too late to stop anything.
+			return r.rest(env, api.StatusSuccessful, "")
+		}
+		return r.rest(env, api.StatusTerminated, r.Error)
+	case api.StatusInProgress:
+	default:
+		return Next{}
+	}
+
+	if !r.Admitted {
+		holds, why, err := pipeline.Holds(r.Input.Definition.TriggerConditions, r.facts(env, r.baseScope(env.Variables, nil, false)))
+		if err != nil {
+			return r.rest(env, api.StatusFailed, "A condition of the pipeline: "+err.Error())
+		}
+		if !holds {
+			return r.rest(env, api.StatusSkipped, why)
+		}
+		r.Admitted = true
+	}
+
+	actions := r.Input.Definition.Actions
+	for first := 0; first < len(actions); {
+		last := first
+		for last+1 < len(actions) && pipeline.Parallel(actions[last]) {
+			last++
+		}
+		if next, passed := r.advanceGroup(env, first, last); !passed {
+			return next
+		}
+		first = last + 1
+	}
+	return r.rest(env, api.StatusSuccessful, "")
+}
+
+func (r *Run) rest(env Env, status api.Status, message string) Next {
+	if !env.Stowed {
+		return Next{Stow: true}
+	}
+	r.end(status, message, env.Now)
+	return Next{}
+}
+
+// advanceGroup advances actions that run beside each other. A failure among
+// them ends the run only when the others have ended.
+func (r *Run) advanceGroup(env Env, first, last int) (next Next, passed bool) {
+	var failed *Step
+	busy := false
+	for index := first; index <= last; index++ {
+		s := r.advanceAction(env, index)
+		switch {
+		case s == nil:
+		case s.Status.Ended():
+			if failed == nil {
+				failed = s
+			}
+		case s.Action.Type == api.ActionApproval:
+			if !env.Stowed {
+				return Next{Stow: true}, false
+			}
+			r.openGate(s, env.Now)
+			return Next{}, false
+		default:
+			busy = true
+			if s.NotBefore.After(env.Now) && (next.WakeAt.IsZero() || s.NotBefore.Before(next.WakeAt)) {
+				next.WakeAt = s.NotBefore
+			}
+		}
+	}
+	switch {
+	case busy && env.Draining && len(r.Active()) == 0:
+		if env.Stowed {
+			r.Status = api.StatusEnqueued
+		}
+		return Next{Stow: !env.Stowed}, false
+	case busy:
+		return next, false
+	case failed != nil:
+		return r.rest(env, api.StatusFailed, fmt.Sprintf("%s: %s", failed.Action.Name, failed.Error)), false
+	default:
+		return Next{}, true
+	}
+}
+
+// advanceAction takes an action's iterations in turn. It returns the one that
+// holds the run up, or nil.
+func (r *Run) advanceAction(env Env, index int) *Step {
+	r.expand(env, index)
+	for _, s := range r.stepsOf(index) {
+		if s.Status == api.StatusInitial {
+			r.judge(env, s)
+		}
+		if s.Status == api.StatusEnqueued && s.Action.Type != api.ActionApproval && !env.Draining {
+			r.start(s, env.Now)
+		}
+		if !r.done(s) {
+			return s
+		}
+	}
+	return nil
+}
+
+// expand gives a loop its iterations when the run reaches it.
+func (r *Run) expand(env Env, index int) {
+	def, s := r.Input.Definition.Actions[index], r.stepsOf(index)[0]
+	if len(def.Loop) == 0 || def.Disabled || s.Loop != nil || s.Status != api.StatusInitial {
+		return
+	}
+	for _, key := range def.Loop {
+		if _, err := r.expandPublic(env.Variables, s, "loop", "${"+key+"}"); err != nil {
+			s.fail(err, env.Now)
+			return
+		}
+	}
+	iterations, err := pipeline.Iterations(def.Loop, r.Scope(env.Variables, s))
+	if err != nil {
+		s.fail(err, env.Now)
+		return
+	}
+	if len(iterations) == 0 {
+		s.skip("its loop has no values", env.Now)
+		return
+	}
+	for i, values := range iterations {
+		if i > 0 {
+			s = r.add(&Step{Index: index, Action: s.Action, Iteration: i})
+		}
+		for _, v := range values {
+			s.Loop = append(s.Loop, api.KeyValue{Key: v.Key, Value: v.Value})
+		}
+	}
+}
+
+// fail ends a step that could not be judged. Going on would open a gate by accident.
+func (s *Step) fail(err error, now time.Time) {
+	s.Fatal = true
+	s.end(api.StatusFailed, err.Error(), now)
+}
+
+// judge decides whether a step runs, and leaves it queued, skipped or failed.
+func (r *Run) judge(env Env, s *Step) {
+	def := r.Definition(s)
+	if def.Type == api.ActionApproval {
+		s.Covers = r.plansBefore(s.Index)
+	}
+	switch {
+	case def.Disabled:
+		s.skip("it is disabled", env.Now)
+		return
+	case r.PullRequest != nil && (def.Type == api.ActionApproval || def.Type == api.ActionApply):
+		s.skip("a pull request run only plans", env.Now)
+		return
+	}
+
+	if def.Type == api.ActionApply {
+		plan, err := r.planFor(env.Variables, s)
+		if err != nil {
+			s.end(api.StatusFailed, err.Error(), env.Now)
+			return
+		}
+		if plan.Status == api.StatusSkipped {
+			s.skip(fmt.Sprintf("its Plan, %q, was skipped", plan.Action.Name), env.Now)
+			return
+		}
+		s.Plan = plan.ID
+	}
+
+	holds, why, err := pipeline.Holds(def.TriggerConditions, r.facts(env, r.Scope(env.Variables, s)))
+	if err != nil {
+		s.fail(err, env.Now)
+		return
+	}
+	if !holds {
+		s.skip(why, env.Now)
+		return
+	}
+
+	if def.Type == api.ActionApproval {
+		if s.Description, err = r.scope(env.Variables, s, true).Expand(def.Description); err != nil {
+			s.fail(fmt.Errorf("description: %w", err), env.Now)
+			return
+		}
+	} else if s.Target, err = r.target(env.Variables, s); err != nil {
+		s.end(api.StatusFailed, err.Error(), env.Now)
+		return
+	}
+	s.Status = api.StatusEnqueued
+}
+
+func (r *Run) facts(env Env, scope *pipeline.Scope) pipeline.Facts {
+	return pipeline.Facts{Scope: scope, Now: env.Now, User: r.User, Changed: env.Changed, ChangedKnown: env.ChangedKnown}
+}
+
+// start makes a queued step active, unless it has to wait its turn.
+func (r *Run) start(s *Step, now time.Time) {
+	if s.NotBefore.After(now) {
+		s.WaitingFor = "its retry interval"
+		return
+	}
+	for _, other := range r.Active() {
+		if other.Target.Directory == s.Target.Directory {
+			s.WaitingFor = fmt.Sprintf("%q, which uses the same working directory", other.Action.Name)
+			return
+		}
+	}
+	if s.Action.Type == api.ActionApply {
+		if err := r.checkBinding(s); err != nil {
+			s.end(api.StatusFailed, err.Error(), now)
+			return
+		}
+	}
+	s.Status, s.Started, s.WaitingFor = api.StatusInProgress, &now, ""
+}
+
+// NeedsSnapshot reports whether the folder holds work that is not stored and that a later step may need.
+func (r *Run) NeedsSnapshot() bool { return r.Unsaved && r.firstOpen() != nil }
+
+// MarkSaved notes that the snapshot now holds the run's folder.
+func (r *Run) MarkSaved() {
+	r.Unsaved = false
+	for _, s := range r.Steps {
+		if s.Action.Type == api.ActionPlan && s.Status == api.StatusSuccessful {
+			s.Saved = true
+		}
+	}
+}

@@ -1,0 +1,231 @@
+package run
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/pipeline"
+)
+
+// DefaultWorkspace is the tool's name for having no workspace.
+const DefaultWorkspace = "default"
+
+// Target is what an action runs with and on, its variables expanded. An Apply's must equal its Plan's.
+type Target struct {
+	Tool            api.Tool `json:"tool"`
+	Version         string   `json:"version,omitempty"` // as asked for
+	Binary          string   `json:"binary,omitempty"`
+	Directory       string   `json:"directory"`
+	Workspace       string   `json:"workspace,omitempty"`
+	Artifact        string   `json:"artifact,omitempty"`
+	ArtifactVersion string   `json:"artifact_version,omitempty"`
+	BackendDigest   string   `json:"backend_digest,omitempty"`
+}
+
+// WorkspaceName is the workspace as the tool names it.
+func (t Target) WorkspaceName() string {
+	if t.Workspace == "" {
+		return DefaultWorkspace
+	}
+	return t.Workspace
+}
+
+func (r *Run) target(vars Variables, s *Step) (Target, error) {
+	def := r.Definition(s)
+	t := Target{Tool: def.Tool}
+	var backend api.Backend
+	if def.Backend != nil {
+		backend = *def.Backend
+	}
+	var err error
+	for _, field := range []struct {
+		name, text string
+		into       *string
+	}{
+		{"version", def.Version, &t.Version},
+		{"custom_binary_path", def.CustomBinaryPath, &t.Binary},
+		{"working_directory", def.WorkingDirectory, &t.Directory},
+		{"tf_workspace", def.TFWorkspace, &t.Workspace},
+		{"backend.artifact", backend.Artifact, &t.Artifact},
+		{"backend.artifact_version", backend.ArtifactVersion, &t.ArtifactVersion},
+	} {
+		if *field.into, err = r.expandPublic(vars, s, field.name, field.text); err != nil {
+			return t, err
+		}
+	}
+	if backend.Type == api.BackendArtifact && t.Artifact == "" {
+		return t, errors.New("backend.artifact is empty: give its variable a value")
+	}
+	if t.Directory, err = pipeline.CleanPath(t.Directory); err != nil {
+		return t, fmt.Errorf("working_directory: %w", err)
+	}
+
+	// The tool would obey a variable of this name, so the state must follow it too.
+	if _, set, _ := r.Scope(vars, s).Lookup("TF_WORKSPACE"); set && t.Workspace == "" {
+		if t.Workspace, err = r.expandPublic(vars, s, "TF_WORKSPACE", "$TF_WORKSPACE"); err != nil {
+			return t, err
+		}
+	}
+	if t.Workspace != "" {
+		if err := pipeline.CheckWorkspace(t.Workspace); err != nil {
+			return t, fmt.Errorf("tf_workspace: %w", err)
+		}
+	}
+
+	config, file, err := BackendConfig(def, r.Scope(vars, s))
+	if err != nil {
+		return t, err
+	}
+	if len(config) > 0 || file != "" {
+		mac := hmac.New(sha256.New, []byte(r.Input.Salt))
+		text := fmt.Appendf(nil, "%q", file)
+		for _, key := range slices.Sorted(maps.Keys(config)) {
+			text = fmt.Appendf(text, "%q%q", key, config[key])
+		}
+		mac.Write(text)
+		t.BackendDigest = hex.EncodeToString(mac.Sum(nil))
+	}
+	return t, nil
+}
+
+// BackendConfig expands what becomes init's -backend-config. It may hold secrets.
+func BackendConfig(def api.ActionDefinition, scope *pipeline.Scope) (config map[string]string, file string, err error) {
+	backend := def.Backend
+	if backend == nil {
+		return nil, "", nil
+	}
+	config = make(map[string]string, len(backend.Config))
+	for key, text := range backend.Config {
+		if config[key], err = scope.Expand(text); err != nil {
+			return nil, "", fmt.Errorf("backend.config.%s: %w", key, err)
+		}
+	}
+	if file, err = scope.Expand(backend.ConfigFile); err != nil {
+		return nil, "", fmt.Errorf("backend.config_file: %w", err)
+	}
+	return config, file, nil
+}
+
+// plansBefore returns the plans that a gate at index covers.
+func (r *Run) plansBefore(index int) []uuid.UUID {
+	var ids []uuid.UUID
+	for _, plan := range r.pending(r.before(index)) {
+		ids = append(ids, plan.ID)
+	}
+	return ids
+}
+
+// planFor finds the Plan of an Apply. It may be one that was skipped or failed.
+func (r *Run) planFor(vars Variables, apply *Step) (*Step, error) {
+	actions := r.Input.Definition.Actions
+	text := strings.TrimSpace(actions[apply.Index].PlanFilePath)
+	refersTo := func(key string) bool { return key != "" && (text == "$"+key || text == "${"+key+"}") }
+	newest := text == "" || refersTo(planPrefix+"OUTPUT_FILE")
+
+	for index := apply.Index - 1; index >= 0; index-- {
+		if actions[index].Type != api.ActionPlan || !newest && !refersTo(actions[index].PlanFileVariable) {
+			continue
+		}
+		if index >= r.groupStart(apply.Index) {
+			return nil, fmt.Errorf("its Plan, %q, runs beside it: remove run_next so that the Plan ends first", actions[index].Name)
+		}
+		if plan := sameIteration(r.stepsOf(index), apply); plan != nil {
+			return plan, nil
+		}
+		return nil, fmt.Errorf("no iteration of %q has the loop values of this one: give both the same loop", actions[index].Name)
+	}
+	if newest {
+		return nil, errors.New("no Plan comes before this Apply: add a TERRAFORM_PLAN action before it")
+	}
+
+	file, err := r.expandPublic(vars, apply, "plan_file_path", text)
+	if err != nil {
+		return nil, err
+	}
+	for _, plan := range slices.Backward(r.before(apply.Index)) {
+		if plan.Action.Type != api.ActionPlan {
+			continue
+		}
+		if file == "" && plan.Status == api.StatusSkipped || file != "" && plan.PlanFile == path.Clean(file) {
+			return plan, nil
+		}
+	}
+	return nil, fmt.Errorf("plan_file_path %q is not the plan file of a Plan in this run: set plan_file_variable on the Plan, and use that variable here", file)
+}
+
+// sameIteration picks, among the iterations of one action, the one that goes with s.
+func sameIteration(steps []*Step, s *Step) *Step {
+	last := steps[len(steps)-1]
+	if s.Loop == nil || last.Loop == nil {
+		return last
+	}
+	var found *Step
+	for _, candidate := range steps {
+		if slices.Equal(loopValues(candidate), loopValues(s)) && (found == nil || candidate.Iteration == s.Iteration) {
+			found = candidate
+		}
+	}
+	return found
+}
+
+// loopValues is in the order of the keys, so that two loops may list them differently.
+func loopValues(s *Step) []string {
+	sorted := slices.SortedFunc(slices.Values(s.Loop), func(a, b api.KeyValue) int { return strings.Compare(a.Key, b.Key) })
+	values := make([]string, len(sorted))
+	for i, kv := range sorted {
+		values[i] = kv.Value
+	}
+	return values
+}
+
+// checkBinding is the last word before an Apply starts.
+func (r *Run) checkBinding(apply *Step) error {
+	plan := r.Step(apply.Plan)
+	if plan.Superseded || plan.Status != api.StatusSuccessful {
+		return fmt.Errorf("its Plan, %q, did not succeed, so its plan cannot be applied: %s", plan.Action.Name, plan.Error)
+	}
+	for _, s := range r.Steps {
+		if s.Superseded {
+			continue
+		}
+		if s.Plan == plan.ID && s.Unconfirmed {
+			return fmt.Errorf("%q may already have applied this plan: run the pipeline again for a new one", s.Action.Name)
+		}
+		between := s.Index > plan.Index && s.Index < apply.Index
+		if between && s.Action.Type == api.ActionApproval && !slices.Contains(s.Covers, plan.ID) {
+			return fmt.Errorf("%q does not cover this plan: run the pipeline again", s.Action.Name)
+		}
+	}
+
+	got, want := apply.Target, plan.Target
+	if got.Version == "" || got.Version == api.VersionLatest || strings.TrimPrefix(got.Version, "v") == plan.ToolVersion {
+		got.Version = want.Version
+	}
+	for _, field := range [][3]string{
+		{"tool", string(got.Tool), string(want.Tool)},
+		{"version", got.Version, want.Version},
+		{"custom_binary_path", got.Binary, want.Binary},
+		{"working_directory", got.Directory, want.Directory},
+		{"tf_workspace", got.WorkspaceName(), want.WorkspaceName()},
+		{"backend.artifact", got.Artifact, want.Artifact},
+		{"backend.artifact_version", got.ArtifactVersion, want.ArtifactVersion},
+	} {
+		if field[1] != field[2] {
+			return fmt.Errorf("%s is %q, but its Plan, %q, used %q: give both the same", field[0], field[1], plan.Action.Name, field[2])
+		}
+	}
+	if got.BackendDigest != want.BackendDigest {
+		return fmt.Errorf("backend.config or backend.config_file differs from that of its Plan, %q: give both the same", plan.Action.Name)
+	}
+	return nil
+}

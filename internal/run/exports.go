@@ -1,0 +1,205 @@
+package run
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/diff"
+	"github.com/planward/planward/internal/pipeline"
+)
+
+const (
+	planPrefix  = "BUDDY_ACTION_TF_PLAN_"
+	applyPrefix = "BUDDY_ACTION_TF_APPLY_"
+	driftPrefix = "BUDDY_ACTION_TF_DRIFT_"
+)
+
+// Summary is what a run needs to know of a diff.
+type Summary struct {
+	Counts api.Counts `json:"counts"`
+	Text   string     `json:"text"`
+	Risk   api.Risk   `json:"risk"`
+	// Changes are what a Plan would do, or what an Apply did.
+	Changes     Changes  `json:"changes"`
+	ToolVersion string   `json:"tool_version"`
+	Drifted     []string `json:"drifted,omitempty"`
+}
+
+// Changes are the figures behind the exported variables.
+type Changes struct {
+	Counts    api.Counts `json:"counts"`
+	Text      string     `json:"text"`
+	Any       bool       `json:"any"`
+	Destroyed []string   `json:"destroyed,omitempty"`
+	Replaced  []string   `json:"replaced,omitempty"`
+}
+
+var noChanges = Summary{Risk: api.RiskNone, Changes: Changes{Text: "0 to add, 0 to change, 0 to destroy"}}
+
+// Summarize reads the diff of a finished action.
+func Summarize(doc *api.TerraformPlan, actionType api.ActionType, failed bool) *Summary {
+	s := &Summary{Counts: doc.Counts, Text: doc.Summary, Risk: doc.Risk, ToolVersion: doc.ToolVersion}
+	s.Changes = Changes{Counts: doc.Counts, Text: doc.Summary, Any: doc.HasChanges}
+	applied := actionType == api.ActionApply
+	if applied {
+		s.Changes.Counts, s.Changes.Text = diff.AppliedSummary(doc)
+		s.Changes.Any = s.Changes.Counts.Total > 0 || doc.HasChanges && !failed
+	} else if doc.HasChanges {
+		// So that "apply when TOTAL_COUNT > 0" does not skip a change of outputs.
+		s.Changes.Counts.Total = max(doc.Counts.Total, 1)
+	}
+	for _, row := range doc.Resources {
+		switch {
+		case applied && row.Status != api.ResourceApplied:
+		case row.ChangeType == api.ChangeDelete:
+			s.Changes.Destroyed = append(s.Changes.Destroyed, row.Address)
+		case row.ChangeType.Replaces():
+			s.Changes.Replaced = append(s.Changes.Replaced, row.Address)
+		}
+	}
+	for _, row := range doc.Drift {
+		s.Drifted = append(s.Drifted, row.Address)
+	}
+	return s
+}
+
+// exports returns the variables that the step itself exports, with the empty ones.
+func (s *Step) exports(planFileVariable string) []api.KeyValue {
+	summary := s.Summary
+	if s.Status == api.StatusSkipped && s.Action.Type != api.ActionApproval {
+		summary = &noChanges
+	}
+	if summary == nil {
+		return nil
+	}
+	switch s.Action.Type {
+	case api.ActionApply:
+		failed := 0
+		if summary.Counts.Failed != nil {
+			failed = *summary.Counts.Failed
+		}
+		return append(s.common(applyPrefix, summary), api.KeyValue{Key: applyPrefix + "FAILED_COUNT", Value: strconv.Itoa(failed)})
+	case api.ActionDrift:
+		return []api.KeyValue{
+			{Key: driftPrefix + "DETECTED", Value: strconv.FormatBool(len(summary.Drifted) > 0)},
+			{Key: driftPrefix + "COUNT", Value: strconv.Itoa(len(summary.Drifted))},
+			{Key: driftPrefix + "RESOURCES", Value: strings.Join(summary.Drifted, "\n")},
+		}
+	default:
+		vars := append(s.common(planPrefix, summary),
+			api.KeyValue{Key: planPrefix + "RISK", Value: string(summary.Risk)},
+			api.KeyValue{Key: planPrefix + "OUTPUT_FILE", Value: s.PlanFile})
+		if planFileVariable != "" {
+			vars = append(vars, api.KeyValue{Key: planFileVariable, Value: s.PlanFile})
+		}
+		return vars
+	}
+}
+
+func (s *Step) common(prefix string, summary *Summary) []api.KeyValue {
+	return append(summary.Changes.variables(prefix),
+		api.KeyValue{Key: prefix + "SUMMARY", Value: summary.Changes.Text},
+		api.KeyValue{Key: prefix + "WORKSPACE", Value: s.Target.WorkspaceName()},
+		api.KeyValue{Key: prefix + "TOOL_VERSION", Value: summary.ToolVersion})
+}
+
+func (c Changes) variables(prefix string) []api.KeyValue {
+	return []api.KeyValue{
+		{Key: prefix + "ADD_COUNT", Value: strconv.Itoa(c.Counts.Add)},
+		{Key: prefix + "CHANGE_COUNT", Value: strconv.Itoa(c.Counts.Change)},
+		{Key: prefix + "DESTROY_COUNT", Value: strconv.Itoa(c.Counts.Destroy)},
+		{Key: prefix + "REPLACE_COUNT", Value: strconv.Itoa(c.Counts.Replace)},
+		{Key: prefix + "TOTAL_COUNT", Value: strconv.Itoa(c.Counts.Total)},
+		{Key: prefix + "HAS_CHANGES", Value: strconv.FormatBool(c.Any)},
+		{Key: prefix + "DESTROY_RESOURCES", Value: strings.Join(c.Destroyed, "\n")},
+		{Key: prefix + "REPLACE_RESOURCES", Value: strings.Join(c.Replaced, "\n")},
+	}
+}
+
+// IsList reports whether an exported variable is a list of addresses, which is too long for an environment.
+func IsList(key string) bool {
+	return strings.HasPrefix(key, "BUDDY_ACTION_TF_") && strings.HasSuffix(key, "_RESOURCES")
+}
+
+// exportedTo returns what the steps before s have exported, as s reads it.
+func (r *Run) exportedTo(s *Step) []api.KeyValue {
+	values := map[string]string{}
+	set := func(vars []api.KeyValue) {
+		for _, kv := range vars {
+			values[kv.Key] = kv.Value
+		}
+	}
+	before := r.before(s.Index)
+	for i, earlier := range before {
+		if i+1 < len(before) && before[i+1].Index == earlier.Index {
+			continue
+		}
+		if same := sameIteration(r.stepsOf(earlier.Index), s); same != nil {
+			earlier = same
+		}
+		set(earlier.exports(r.Definition(earlier).PlanFileVariable))
+	}
+
+	if own := r.Step(s.Plan); own != nil && own.Summary != nil {
+		set(own.exports(""))
+	} else if pending := r.pending(before); len(pending) > 0 {
+		set(together(pending))
+	}
+
+	vars := make([]api.KeyValue, 0, len(values))
+	for key, value := range values {
+		vars = append(vars, api.KeyValue{Key: key, Value: value})
+	}
+	return vars
+}
+
+// together adds plans up, so that a gate sees a destroy in any of them.
+func together(plans []*Step) []api.KeyValue {
+	var sum Changes
+	risk := api.RiskNone
+	for _, plan := range plans {
+		c := plan.Summary.Changes
+		sum.Counts.Add += c.Counts.Add
+		sum.Counts.Change += c.Counts.Change
+		sum.Counts.Destroy += c.Counts.Destroy
+		sum.Counts.Replace += c.Counts.Replace
+		sum.Counts.Total += c.Counts.Total
+		sum.Any = sum.Any || c.Any
+		sum.Destroyed = append(sum.Destroyed, c.Destroyed...)
+		sum.Replaced = append(sum.Replaced, c.Replaced...)
+		if plan.Summary.Risk.Rank() > risk.Rank() {
+			risk = plan.Summary.Risk
+		}
+	}
+	return append(sum.variables(planPrefix), api.KeyValue{Key: planPrefix + "RISK", Value: string(risk)})
+}
+
+// pending returns the plans among steps that none of those steps has applied.
+func (r *Run) pending(steps []*Step) []*Step {
+	var plans []*Step
+	for _, plan := range steps {
+		if plan.Action.Type == api.ActionPlan && plan.Summary != nil && !applied(plan, steps) {
+			plans = append(plans, plan)
+		}
+	}
+	return plans
+}
+
+func applied(plan *Step, steps []*Step) bool {
+	return slices.ContainsFunc(steps, func(s *Step) bool { return s.Plan == plan.ID && s.Status == api.StatusSuccessful })
+}
+
+// before returns the steps that have ended before the action at index can start.
+func (r *Run) before(index int) []*Step {
+	start := r.groupStart(index)
+	return r.current(func(s *Step) bool { return s.Index < start })
+}
+
+func (r *Run) groupStart(index int) int {
+	for index > 0 && pipeline.Parallel(r.Input.Definition.Actions[index-1]) {
+		index--
+	}
+	return index
+}

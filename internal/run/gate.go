@@ -1,0 +1,114 @@
+package run
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/pipeline"
+)
+
+func (r *Run) openGate(s *Step, now time.Time) {
+	def := r.Definition(s)
+	expires := now.Add(pipeline.Timeout(def))
+	s.Status, s.Started, s.Expires = api.StatusWaiting, &now, &expires
+	s.Required, s.NoSelf = max(def.RequiredApprovals, 1), def.PreventSelfApproval
+	r.Status = api.StatusWaiting
+}
+
+// Gate returns the gate that the run waits at, or nil.
+func (r *Run) Gate() *Step {
+	for _, s := range r.Steps {
+		if s.Status == api.StatusWaiting {
+			return s
+		}
+	}
+	return nil
+}
+
+// namedGate returns the waiting gate, provided that the caller can have meant no other.
+func (r *Run) namedGate(id string, now time.Time) (*Step, error) {
+	gate := r.Gate()
+	if gate == nil {
+		return nil, conflict("the run is %s, and waits for no approval", r.Status)
+	}
+	if id != "" && !strings.EqualFold(id, gate.ID.String()) {
+		return nil, conflict("action execution %s is not waiting: the run now waits at %q (%s). Review that one", id, gate.Action.Name, gate.ID)
+	}
+	if !now.Before(*gate.Expires) {
+		return nil, conflict("%q has expired: run the pipeline again", gate.Action.Name)
+	}
+	for _, s := range r.Steps {
+		if id == "" && s != gate && s.Expires != nil {
+			return nil, &Refusal{Code: api.CodeInvalid, Message: fmt.Sprintf(
+				"this run has had more than one gate: name the one you reviewed with action_execution_id (%q is %s)", gate.Action.Name, gate.ID)}
+		}
+	}
+	return gate, nil
+}
+
+// MayApprove says why a member cannot approve the gate, if so.
+func (r *Run) MayApprove(gate *Step, member api.Person) error {
+	is := func(p api.Person) bool { return p.ID == member.ID || strings.EqualFold(p.Email, member.Email) }
+	for _, involved := range r.Involved {
+		if gate.NoSelf && is(involved) {
+			return &Refusal{Code: api.CodeForbidden, Message: fmt.Sprintf(
+				"%q has prevent_self_approval, and you started, retried or pushed this run: ask another approver", gate.Action.Name)}
+		}
+	}
+	for _, approval := range gate.Approvals {
+		if is(approval.Member) {
+			return conflict("you have already approved %q: it needs %d different members", gate.Action.Name, gate.Required)
+		}
+	}
+	return nil
+}
+
+// Approve counts an approval. The last one that the gate needs queues the run.
+func (r *Run) Approve(gateID string, by api.Decision) error {
+	gate, err := r.namedGate(gateID, by.Date)
+	if err != nil {
+		return err
+	}
+	if err := r.MayApprove(gate, by.Member); err != nil {
+		return err
+	}
+	gate.Approvals = append(gate.Approvals, by)
+	if len(gate.Approvals) >= gate.Required {
+		gate.end(api.StatusSuccessful, "", by.Date)
+		r.Status = api.StatusEnqueued
+	}
+	return nil
+}
+
+// Reject ends the run for good.
+func (r *Run) Reject(gateID string, by api.Decision) error {
+	gate, err := r.namedGate(gateID, by.Date)
+	if err != nil {
+		return err
+	}
+	message := describe("Rejected", by)
+	gate.Terminator, gate.Rejected = &by, true
+	gate.end(api.StatusTerminated, message, by.Date)
+	r.end(api.StatusTerminated, message, by.Date)
+	return nil
+}
+
+// Expire ends the run if its gate's time is up.
+func (r *Run) Expire(now time.Time) {
+	gate := r.Gate()
+	if gate == nil || now.Before(*gate.Expires) {
+		return
+	}
+	message := fmt.Sprintf("%q expired without approval: run the pipeline again", gate.Action.Name)
+	gate.end(api.StatusTerminated, message, now)
+	r.end(api.StatusTerminated, message, now)
+}
+
+func describe(verb string, by api.Decision) string {
+	if by.Comment == "" {
+		return fmt.Sprintf("%s by %s", verb, by.Member.Email)
+	}
+	return fmt.Sprintf("%s by %s: %s", verb, by.Member.Email, by.Comment)
+}

@@ -1,0 +1,178 @@
+package run
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/planward/planward/api"
+)
+
+// Result is how a step ended.
+type Result struct {
+	Failed   bool
+	Error    string
+	ExitCode *int
+	// Final says that trying again by retry_count could not help.
+	Final       bool
+	Unconfirmed bool
+	Recovered   bool
+	Summary     *Summary
+	PlanFile    string
+	PlanSHA256  string
+}
+
+// Launch notes that the tool is about to start. It is refused once the run is being cancelled.
+func (r *Run) Launch(id uuid.UUID, with Launch) bool {
+	s := r.Step(id)
+	if s.Status != api.StatusInProgress {
+		return false
+	}
+	s.Launched, s.Launch, s.WaitingFor = true, with, ""
+	return true
+}
+
+// Finish records the result of an active step, and queues its next attempt if it has retries left.
+func (r *Run) Finish(id uuid.UUID, result Result, now time.Time) {
+	s := r.Step(id)
+	if !s.Active() {
+		return
+	}
+	cancelled := s.Status == api.StatusTerminating
+	r.record(s, result, now)
+	def := r.Definition(s)
+	switch {
+	case !result.Failed:
+		s.Terminator = nil
+	case cancelled:
+		s.Status = api.StatusTerminated
+	case !result.Final && !result.Unconfirmed && s.AutoRetries < def.RetryCount:
+		next := r.reattempt(s)
+		next.AutoRetries = s.AutoRetries + 1
+		next.NotBefore = now.Add(time.Duration(def.RetryInterval) * time.Second)
+	}
+}
+
+func (r *Run) record(s *Step, result Result, now time.Time) {
+	status := api.StatusSuccessful
+	if result.Failed {
+		status = api.StatusFailed
+	}
+	s.end(status, result.Error, now)
+	s.ExitCode, s.Recovered = result.ExitCode, result.Recovered
+	s.PlanFile, s.PlanSHA256 = result.PlanFile, result.PlanSHA256
+	s.Unconfirmed, s.Fatal = result.Unconfirmed, result.Unconfirmed
+	r.Summarized(s, result.Summary)
+	worthKeeping := s.Action.Type == api.ActionPlan && !result.Failed || s.Action.Type == api.ActionApply && s.Launched
+	r.Unsaved = r.Unsaved || worthKeeping && r.PullRequest == nil
+}
+
+// Summarized gives an ended step the summary of its diff, and so its exported variables.
+func (r *Run) Summarized(s *Step, summary *Summary) {
+	s.Summary = summary
+	s.Exported = slices.DeleteFunc(s.exports(r.Definition(s).PlanFileVariable), func(kv api.KeyValue) bool { return kv.Value == "" })
+}
+
+// Abort fails a run that cannot go on, for a cause outside its actions. No step may be active.
+func (r *Run) Abort(message string, now time.Time) {
+	if r.Status == api.StatusTerminating {
+		r.end(api.StatusTerminated, r.Error, now)
+		return
+	}
+	r.end(api.StatusFailed, message, now)
+}
+
+// Supersede skips a run that has not started, in favour of a newer one.
+func (r *Run) Supersede(newer int64, now time.Time) {
+	if r.Status == api.StatusEnqueued && r.Started == nil {
+		r.end(api.StatusSkipped, fmt.Sprintf("Run %d, of a newer push, took its place", newer), now)
+	}
+}
+
+// Cancel ends a resting or queued run, and asks the holder of any other to stop.
+func (r *Run) Cancel(by api.Decision) error {
+	if r.Status.Ended() {
+		return conflict("the run has already ended: it is %s", r.Status)
+	}
+	message := describe("Cancelled", by)
+	switch r.Status {
+	case api.StatusTerminating:
+	case api.StatusInProgress:
+		r.Status, r.Error = api.StatusTerminating, message
+		for _, s := range r.Active() {
+			s.Status, s.Terminator = api.StatusTerminating, &by
+		}
+	default:
+		if gate := r.Gate(); gate != nil {
+			gate.Terminator = &by
+			gate.end(api.StatusTerminated, message, by.Date)
+		}
+		r.end(api.StatusTerminated, message, by.Date)
+	}
+	return nil
+}
+
+// Lose ends a run whose node has gone, and returns the Applies that may still be running there.
+func (r *Run) Lose(node string, now time.Time) (unconfirmed []*Step) {
+	message := fmt.Sprintf("Node %s was lost while it ran this. No apply was cut short: retry the run.", node)
+	for _, s := range r.Active() {
+		s.end(api.StatusFailed, message, now)
+		s.Fatal = true
+		if s.Action.Type == api.ActionApply && s.Launched {
+			s.Unconfirmed, s.Lost, s.Blocking = true, true, true
+			s.Error = fmt.Sprintf("Node %s was lost during this apply, which may still be running, so its result is unconfirmed. "+
+				"Start that node again and it hands the result in. If it is gone for good, check the resources and have an admin acknowledge this run.", node)
+			unconfirmed = append(unconfirmed, s)
+		}
+	}
+	switch {
+	case len(unconfirmed) > 0:
+		r.end(api.StatusFailed, unconfirmed[0].Error, now)
+	case r.firstOpen() == nil:
+		r.end(api.StatusSuccessful, "", now)
+	default:
+		r.Abort(message, now)
+	}
+	return unconfirmed
+}
+
+// Acknowledge records that an admin has dealt with the run's unconfirmed
+// Applies, which then hold up no others. It returns them.
+func (r *Run) Acknowledge() ([]*Step, error) {
+	steps := r.current(func(s *Step) bool { return s.Unconfirmed })
+	if len(steps) == 0 || !r.Status.Ended() {
+		return nil, conflict("this run has no unconfirmed apply to acknowledge")
+	}
+	for _, s := range steps {
+		s.Blocking = false
+	}
+	return steps, nil
+}
+
+// HandIn records the result of a lost Apply as a new attempt, and returns it.
+// It returns nil if that result is not wanted.
+func (r *Run) HandIn(id uuid.UUID, result Result, now time.Time) *Step {
+	lost := r.Step(id)
+	if lost == nil || !lost.Lost || lost.Superseded {
+		return nil
+	}
+	lost.Blocking = false
+	s := r.reattempt(lost)
+	s.Target, s.Plan, s.Started = lost.Target, lost.Plan, lost.Started
+	s.Launched, s.Launch = true, lost.Launch
+	r.record(s, result, now)
+	// The folder is not stored after a loss, so there is nothing to save later.
+	r.Unsaved = false
+
+	switch open := r.firstOpen(); {
+	case open == nil:
+		r.end(api.StatusSuccessful, "", now)
+	case open.Status == api.StatusNotExecuted:
+		r.Error = fmt.Sprintf("A lost node came back and reported %q. Retry the run to go on with %q.", s.Action.Name, open.Action.Name)
+	default:
+		r.Error = fmt.Sprintf("%s: %s", open.Action.Name, open.Error)
+	}
+	return s
+}

@@ -1,0 +1,87 @@
+package run
+
+import (
+	"slices"
+
+	"github.com/planward/planward/api"
+)
+
+// MayRetry says why the run cannot be retried, if so. It needs no Input.
+func (r *Run) MayRetry() error {
+	if r.Status != api.StatusFailed && r.Status != api.StatusTerminated {
+		return conflict("only a failed or cancelled run can be retried, and this one is %s", r.Status)
+	}
+	for _, s := range r.Current() {
+		if s.Rejected {
+			return conflict("the run was rejected at %q: run the pipeline again", s.Action.Name)
+		}
+		if s.Unconfirmed {
+			return conflict("the result of %q is unconfirmed, and its plan could create things twice: run the pipeline again for a new plan", s.Action.Name)
+		}
+	}
+	return nil
+}
+
+// Retry queues the run again, with a new attempt at each step that has to be done over.
+func (r *Run) Retry(by api.Person, hasSnapshot bool) error {
+	if err := r.MayRetry(); err != nil {
+		return err
+	}
+	steps := r.Current()
+	replan, err := r.plansToRedo(steps, hasSnapshot)
+	if err != nil {
+		return err
+	}
+
+	// Failures that ignore_errors excused, before the one that ended the run, stay as they are.
+	resume := len(r.Input.Definition.Actions)
+	if open := r.firstOpen(); open != nil {
+		resume = open.Index
+	}
+	firstPlan := len(r.Input.Definition.Actions)
+	if len(replan) > 0 {
+		firstPlan = replan[0].Index
+	}
+	for _, s := range steps {
+		switch {
+		case s.Status == api.StatusNotExecuted:
+			*s = Step{ID: s.ID, Index: s.Index, Action: s.Action, Iteration: s.Iteration, Loop: s.Loop, Previous: s.Previous, Status: api.StatusInitial}
+		case slices.Contains(replan, s),
+			s.Index >= resume && !r.done(s),
+			// What was decided from the old plan is decided again.
+			s.Index > firstPlan && (s.Action.Type == api.ActionApproval || s.Status == api.StatusSkipped):
+			r.reattempt(s)
+		}
+	}
+	r.Involved = append(r.Involved, by)
+	r.Status, r.Error, r.Finished, r.Unsaved = api.StatusEnqueued, "", nil, false
+	return nil
+}
+
+// plansToRedo returns, in order, the Plans that a retry makes anew.
+func (r *Run) plansToRedo(steps []*Step, hasSnapshot bool) ([]*Step, error) {
+	var plans []*Step
+	for _, plan := range steps {
+		if plan.Action.Type != api.ActionPlan {
+			continue
+		}
+		switch plan.Status {
+		case api.StatusSuccessful:
+			if plan.Saved && hasSnapshot || applied(plan, steps) {
+				continue
+			}
+			if slices.ContainsFunc(r.Steps, func(s *Step) bool { return s.Plan == plan.ID && s.Launched }) {
+				return nil, conflict("the plan file of %q is no longer stored: run the pipeline again", plan.Action.Name)
+			}
+		case api.StatusFailed, api.StatusTerminated:
+			needed := slices.ContainsFunc(steps, func(s *Step) bool { return s.Plan == plan.ID && !r.done(s) })
+			if r.done(plan) && !needed {
+				continue
+			}
+		default:
+			continue
+		}
+		plans = append(plans, plan)
+	}
+	return plans, nil
+}

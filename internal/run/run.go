@@ -1,0 +1,267 @@
+// Package run is a run's state machine: given what has happened, it says what
+// happens next. It does no I/O. The caller locks the run, calls a method and saves it.
+//
+// The JSON forms of Run, Input and Step are stored, so their keys never change meaning.
+package run
+
+import (
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/planward/planward/api"
+)
+
+// Run is one execution of a pipeline.
+type Run struct {
+	ID         int64  `json:"-"`
+	PipelineID int64  `json:"-"`
+	Input      *Input `json:"-"` // nil where the run was loaded only to be shown
+	// Steps holds every attempt, in no particular order.
+	Steps []*Step `json:"-"`
+
+	Status       api.Status       `json:"status"`
+	PipelineName string           `json:"pipeline_name"`
+	Trigger      api.Trigger      `json:"trigger"`
+	Ref          string           `json:"ref"`
+	Requested    string           `json:"requested,omitempty"` // the revision asked for; empty is the head of Ref
+	Commit       *api.Revision    `json:"commit,omitempty"`    // fixed when the run starts
+	PullRequest  *api.PullRequest `json:"pull_request,omitempty"`
+	Comment      string           `json:"comment,omitempty"`
+	Creator      *api.Person      `json:"creator,omitempty"`
+	// User is the email that the TRIGGERING_USER conditions read.
+	User string `json:"user,omitempty"`
+	// Involved are those whom prevent_self_approval stops. A pusher has no ID.
+	Involved []api.Person `json:"involved,omitempty"`
+	Created  time.Time    `json:"created"`
+	Started  *time.Time   `json:"started,omitempty"`
+	Finished *time.Time   `json:"finished,omitempty"`
+	Error    string       `json:"error,omitempty"`
+	// Admitted says that the pipeline's own conditions held.
+	Admitted bool `json:"admitted,omitempty"`
+	// Unsaved says that the run's folder holds work which its snapshot lacks.
+	Unsaved bool `json:"unsaved,omitempty"`
+}
+
+// Input is what a run was started with. It may hold secrets.
+type Input struct {
+	Definition api.PipelineDefinition `json:"definition"`
+	Triggered  []api.KeyValue         `json:"triggered,omitempty"`
+	// Salt keeps a backend's credentials from being guessed from their digest.
+	Salt string `json:"salt"`
+	// Secrets are the encrypted values that its actions have met. A plan file
+	// still holds one after its variable has been changed.
+	Secrets []string `json:"secrets,omitempty"`
+}
+
+// Step is one attempt at one iteration of one action: an action execution.
+type Step struct {
+	ID         uuid.UUID      `json:"-"`
+	Index      int            `json:"index"`
+	Action     api.ActionRef  `json:"action"`
+	Iteration  int            `json:"iteration,omitempty"`
+	Loop       []api.KeyValue `json:"loop,omitempty"`
+	Previous   []uuid.UUID    `json:"previous,omitempty"`
+	Superseded bool           `json:"superseded,omitempty"`
+
+	Status      api.Status    `json:"status"`
+	WaitingFor  string        `json:"waiting_for,omitempty"`
+	Started     *time.Time    `json:"started,omitempty"`
+	Finished    *time.Time    `json:"finished,omitempty"`
+	Error       string        `json:"error,omitempty"`
+	SkipReason  string        `json:"skip_reason,omitempty"`
+	ExitCode    *int          `json:"exit_code,omitempty"`
+	Terminator  *api.Decision `json:"terminator,omitempty"`
+	AutoRetries int           `json:"auto_retries,omitempty"`
+	NotBefore   time.Time     `json:"not_before,omitzero"`
+	// Fatal marks a failure that ignore_errors does not excuse.
+	Fatal bool `json:"fatal,omitempty"`
+
+	Target   Target         `json:"target,omitzero"`
+	Summary  *Summary       `json:"summary,omitempty"` // nil without a diff
+	Exported []api.KeyValue `json:"exported,omitempty"`
+	// Launched is saved before the tool is started, so a step without it has changed nothing.
+	Launched bool `json:"launched,omitempty"`
+	Launch
+
+	// Of a Plan.
+	PlanFile   string `json:"plan_file,omitempty"`
+	PlanSHA256 string `json:"plan_sha256,omitempty"`
+	Saved      bool   `json:"saved,omitempty"` // the snapshot holds its file
+
+	// Of an Apply.
+	Plan        uuid.UUID `json:"plan,omitzero"`
+	Unconfirmed bool      `json:"unconfirmed,omitempty"`
+	Lost        bool      `json:"lost,omitempty"`     // its node may yet hand in the result
+	Blocking    bool      `json:"blocking,omitempty"` // lost, and not acknowledged
+	Recovered   bool      `json:"recovered,omitempty"`
+
+	// Of a gate.
+	Description string         `json:"description,omitempty"`
+	Covers      []uuid.UUID    `json:"covers,omitempty"`
+	Required    int            `json:"required,omitempty"`
+	NoSelf      bool           `json:"no_self,omitempty"`
+	Approvals   []api.Decision `json:"approvals,omitempty"`
+	Expires     *time.Time     `json:"expires,omitempty"`
+	Rejected    bool           `json:"rejected,omitempty"`
+}
+
+// Launch is what the tool was started with.
+type Launch struct {
+	StateID      int64  `json:"state_id,omitempty"` // 0 with a remote backend
+	StateVersion int    `json:"state_version,omitempty"`
+	ToolVersion  string `json:"tool_version,omitempty"`
+	Targeted     bool   `json:"targeted,omitempty"`
+}
+
+// Refusal is the answer to an operation that the run does not allow.
+type Refusal struct {
+	Code    string // one of api's error codes
+	Message string
+}
+
+func (r *Refusal) Error() string { return r.Message }
+
+func conflict(format string, args ...any) error {
+	return &Refusal{Code: api.CodeConflict, Message: fmt.Sprintf(format, args...)}
+}
+
+// New returns a queued run with a first attempt at every action.
+func New(def api.PipelineDefinition, triggered []api.KeyValue, now time.Time) *Run {
+	r := &Run{
+		Input:        &Input{Definition: def, Triggered: triggered, Salt: rand.Text()},
+		Status:       api.StatusEnqueued,
+		PipelineName: def.Name,
+		Created:      now,
+	}
+	for i, a := range def.Actions {
+		r.add(&Step{Index: i, Action: api.ActionRef{ID: a.ID, Name: a.Name, Type: a.Type}})
+	}
+	return r
+}
+
+func (r *Run) add(s *Step) *Step {
+	s.ID = uuid.Must(uuid.NewV7())
+	s.Status = api.StatusInitial
+	r.Steps = append(r.Steps, s)
+	return s
+}
+
+// reattempt keeps s as it is, and returns the attempt that takes its place.
+func (r *Run) reattempt(s *Step) *Step {
+	s.Superseded = true
+	return r.add(&Step{
+		Index: s.Index, Action: s.Action, Iteration: s.Iteration, Loop: s.Loop,
+		Previous: append(slices.Clone(s.Previous), s.ID),
+	})
+}
+
+// Current returns the newest attempt of each action and iteration, in pipeline order.
+func (r *Run) Current() []*Step {
+	return r.current(func(*Step) bool { return true })
+}
+
+func (r *Run) current(keep func(*Step) bool) []*Step {
+	var steps []*Step
+	for _, s := range r.Steps {
+		if !s.Superseded && keep(s) {
+			steps = append(steps, s)
+		}
+	}
+	slices.SortFunc(steps, func(a, b *Step) int {
+		if a.Index != b.Index {
+			return a.Index - b.Index
+		}
+		return a.Iteration - b.Iteration
+	})
+	return steps
+}
+
+func (r *Run) stepsOf(index int) []*Step {
+	return r.current(func(s *Step) bool { return s.Index == index })
+}
+
+// Step returns the attempt with that id, or nil.
+func (r *Run) Step(id uuid.UUID) *Step {
+	for _, s := range r.Steps {
+		if s.ID == id {
+			return s
+		}
+	}
+	return nil
+}
+
+// Active returns the steps that a node should be running.
+func (r *Run) Active() []*Step { return r.current((*Step).Active) }
+
+// Active reports whether a node should be running the step.
+func (s *Step) Active() bool {
+	return s.Status == api.StatusInProgress || s.Status == api.StatusTerminating
+}
+
+// Resting reports whether the run has ended or waits for a person.
+func (r *Run) Resting() bool { return r.Status.Ended() || r.Status == api.StatusWaiting }
+
+// Definition returns the step's action as it was when the run was started.
+func (r *Run) Definition(s *Step) api.ActionDefinition { return r.Input.Definition.Actions[s.Index] }
+
+// Branch returns the short name of the run's branch, or of its pull request's.
+func (r *Run) Branch() string {
+	if r.PullRequest != nil {
+		return r.PullRequest.HeadBranch
+	}
+	if name, ok := strings.CutPrefix(r.Ref, "refs/heads/"); ok {
+		return name
+	}
+	return ""
+}
+
+// Tag returns the short name of the run's tag.
+func (r *Run) Tag() string {
+	if name, ok := strings.CutPrefix(r.Ref, "refs/tags/"); ok {
+		return name
+	}
+	return ""
+}
+
+// done reports whether the run may go on past s.
+func (r *Run) done(s *Step) bool {
+	switch s.Status {
+	case api.StatusSuccessful, api.StatusSkipped:
+		return true
+	case api.StatusFailed:
+		return !s.Fatal && r.Definition(s).IgnoreErrors
+	default:
+		return false
+	}
+}
+
+// firstOpen returns the first step that the run may not go on past, or nil.
+func (r *Run) firstOpen() *Step {
+	if open := r.current(func(s *Step) bool { return !r.done(s) }); len(open) > 0 {
+		return open[0]
+	}
+	return nil
+}
+
+func (s *Step) end(status api.Status, message string, now time.Time) {
+	s.Status, s.Error, s.Finished, s.WaitingFor = status, message, &now, ""
+}
+
+func (s *Step) skip(why string, now time.Time) {
+	s.SkipReason = why
+	s.end(api.StatusSkipped, "", now)
+}
+
+func (r *Run) end(status api.Status, message string, now time.Time) {
+	r.Status, r.Error, r.Finished = status, message, &now
+	for _, s := range r.Steps {
+		if !s.Status.Ended() {
+			s.Status, s.WaitingFor = api.StatusNotExecuted, ""
+		}
+	}
+}

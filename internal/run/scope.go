@@ -1,0 +1,140 @@
+package run
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/pipeline"
+)
+
+// Variables are those stored beside the definition, read afresh for each action.
+type Variables struct {
+	Workspace, Project, Pipeline []api.VariableDefinition
+	Action                       map[int64][]api.VariableDefinition
+}
+
+// layers returns the declared variables, weakest first. At one level a stored
+// variable beats the definition's, so that a secret can replace a placeholder.
+func layers(def *api.PipelineDefinition, vars Variables, action *api.ActionDefinition) [][]api.VariableDefinition {
+	all := [][]api.VariableDefinition{vars.Workspace, vars.Project, def.Variables, vars.Pipeline}
+	if action != nil {
+		all = append(all, action.Variables, vars.Action[action.ID])
+	}
+	return all
+}
+
+// Settable reports whether a trigger may set the variable: whether its
+// strongest declaration is settable, for the pipeline or for any action.
+func Settable(def *api.PipelineDefinition, vars Variables, key string) bool {
+	wins := func(action *api.ActionDefinition) bool {
+		settable := false
+		for _, v := range slices.Concat(layers(def, vars, action)...) {
+			if v.Key == key {
+				settable = v.Settable
+			}
+		}
+		return settable
+	}
+	return wins(nil) || slices.ContainsFunc(def.Actions, func(a api.ActionDefinition) bool { return wins(&a) })
+}
+
+// Scope returns the variables that a step reads.
+func (r *Run) Scope(vars Variables, s *Step) *pipeline.Scope { return r.scope(vars, s, false) }
+
+func (r *Run) scope(vars Variables, s *Step, mask bool) *pipeline.Scope {
+	def := r.Definition(s)
+	own := append(r.exportedTo(s), s.Loop...)
+	own = append(own, api.KeyValue{Key: "BUDDY_ACTION_ID", Value: strconv.FormatInt(def.ID, 10)})
+	loopIndex := ""
+	if s.Loop != nil {
+		loopIndex = strconv.Itoa(s.Iteration + 1)
+	}
+	own = append(own, api.KeyValue{Key: "BUDDY_RUN_LOOP_I", Value: loopIndex})
+	return r.baseScope(vars, &def, mask).With(literals(own)...)
+}
+
+func (r *Run) baseScope(vars Variables, action *api.ActionDefinition, mask bool) *pipeline.Scope {
+	var all [][]pipeline.Variable
+	for _, declared := range layers(&r.Input.Definition, vars, action) {
+		var layer []pipeline.Variable
+		for _, d := range declared {
+			if d.Encrypted && r.PullRequest != nil && !d.PullRequests {
+				continue
+			}
+			v := pipeline.Variable{Key: d.Key, Value: d.Value, Secret: d.Encrypted, Literal: d.Encrypted, File: d.Type == api.VariableFile}
+			for _, set := range r.Input.Triggered {
+				if d.Settable && set.Key == d.Key {
+					v.Value, v.Literal = set.Value, true
+				}
+			}
+			if mask && v.Secret {
+				v.Value = api.SensitiveValue
+			}
+			layer = append(layer, v)
+		}
+		all = append(all, layer)
+	}
+
+	commit, number := "", ""
+	if r.Commit != nil {
+		commit = r.Commit.Revision
+	}
+	if r.PullRequest != nil {
+		number = strconv.Itoa(r.PullRequest.Number)
+	}
+	return pipeline.NewScope(append(all, literals([]api.KeyValue{
+		{Key: "BUDDY_RUN_ID", Value: strconv.FormatInt(r.ID, 10)},
+		{Key: "BUDDY_RUN_BRANCH", Value: r.Branch()},
+		{Key: "BUDDY_RUN_TAG", Value: r.Tag()},
+		{Key: "BUDDY_RUN_COMMIT", Value: commit},
+		{Key: "BUDDY_RUN_PR_NO", Value: number},
+		{Key: "BUDDY_PIPELINE_ID", Value: strconv.FormatInt(r.PipelineID, 10)},
+		{Key: "BUDDY_PIPELINE_NAME", Value: r.PipelineName},
+	}))...)
+}
+
+func literals(values []api.KeyValue) []pipeline.Variable {
+	vars := make([]pipeline.Variable, len(values))
+	for i, kv := range values {
+		vars[i] = pipeline.Variable{Key: kv.Key, Value: kv.Value, Literal: true}
+	}
+	return vars
+}
+
+// Secrets returns every encrypted value that the run could have met, whichever action it belongs to.
+func (r *Run) Secrets(vars Variables, more ...string) []string {
+	secrets := slices.Concat(r.Input.Secrets, more)
+	def := &r.Input.Definition
+	for i := range def.Actions {
+		for _, v := range slices.Concat(layers(def, vars, &def.Actions[i])...) {
+			if !v.Encrypted {
+				continue
+			}
+			secrets = append(secrets, v.Value)
+			for _, set := range r.Input.Triggered {
+				if set.Key == v.Key {
+					secrets = append(secrets, set.Value)
+				}
+			}
+		}
+	}
+	slices.Sort(secrets)
+	return slices.DeleteFunc(slices.Compact(secrets), func(secret string) bool { return secret == "" })
+}
+
+// expandPublic expands a field whose value is stored and shown in clear.
+func (r *Run) expandPublic(vars Variables, s *Step, field, text string) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	value, err := r.scope(vars, s, false).Expand(text)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", field, err)
+	}
+	if shown, _ := r.scope(vars, s, true).Expand(text); shown != value {
+		return "", fmt.Errorf("%s is shown to every member, so it cannot use an encrypted variable: use a plain one", field)
+	}
+	return value, nil
+}

@@ -1,0 +1,289 @@
+package service
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/pipeline"
+	"github.com/planward/planward/internal/store"
+)
+
+func (s *Service) pipeline(p *store.Pipeline, warnings []string) *api.Pipeline {
+	def := withoutSecrets(p.Definition)
+	shown := &api.Pipeline{
+		Links: s.links(pipelinePath(p.Place)), ID: p.PipelineID, PipelineDefinition: def,
+		Project: api.NameRef{Name: p.Project}, LastExecutionStatus: p.LastStatus, CreateDate: p.Created,
+		Warnings: append([]string{}, warnings...),
+	}
+	shown.Actions = each(def.Actions, func(a api.ActionDefinition) api.Action {
+		return api.Action{Links: s.linksBelow(pipelinePath(p.Place), fmt.Sprintf("/actions/%d", a.ID)), ActionDefinition: a}
+	})
+	return shown
+}
+
+// withoutSecrets returns a copy whose encrypted variables have no value.
+func withoutSecrets(def api.PipelineDefinition) api.PipelineDefinition {
+	blank := func(vars []api.VariableDefinition) []api.VariableDefinition {
+		vars = slices.Clone(vars)
+		for i := range vars {
+			if vars[i].Encrypted {
+				vars[i].Value = ""
+			}
+		}
+		return vars
+	}
+	def.Variables, def.Actions = blank(def.Variables), slices.Clone(def.Actions)
+	for i := range def.Actions {
+		def.Actions[i].Variables = blank(def.Actions[i].Variables)
+	}
+	return def
+}
+
+func noPipeline(at At) error {
+	return notFound("pipeline %d does not exist in project %q", at.PipelineID, at.Project)
+}
+
+// inPipeline authorizes the caller and finds the pipeline, by FindPipeline or LockPipeline.
+func inPipeline(ctx context.Context, c *Caller, at At, role api.Role, find func(context.Context, int64) (*store.Pipeline, error)) (*store.Grant, *store.Pipeline, error) {
+	g, err := c.as(at.Domain, role)
+	if err != nil {
+		return nil, nil, err
+	}
+	p, err := find(ctx, at.PipelineID)
+	if errors.Is(err, store.ErrNotFound) || err == nil && !at.holds(p.Place) {
+		err = noPipeline(at)
+	}
+	return g, p, err
+}
+
+func (s *Service) FindPipelines(ctx context.Context, c *Caller, at At, o api.PageOptions) (*api.PipelineList, error) {
+	_, project, err := s.inProject(ctx, c, at, api.RoleViewer)
+	if err != nil {
+		return nil, err
+	}
+	w := window(o)
+	pipelines, total, err := s.db.FindPipelines(ctx, project.ID, w)
+	return &api.PipelineList{
+		Links: s.linksBelow(projectPath(at.Domain, at.Project), "/pipelines"), Page: pageOf(w, len(pipelines), total),
+		Pipelines: each(pipelines, func(p store.Pipeline) api.Pipeline { return *s.pipeline(&p, nil) }),
+	}, err
+}
+
+func (s *Service) FindPipeline(ctx context.Context, c *Caller, at At) (*api.Pipeline, error) {
+	_, p, err := inPipeline(ctx, c, at, api.RoleViewer, s.db.FindPipeline)
+	if err != nil {
+		return nil, err
+	}
+	return s.pipeline(p, nil), nil
+}
+
+func (s *Service) FindPipelineYAML(ctx context.Context, c *Caller, at At) (*api.PipelineYAML, error) {
+	_, p, err := inPipeline(ctx, c, at, api.RoleViewer, s.db.FindPipeline)
+	if err != nil {
+		return nil, err
+	}
+	text, err := pipeline.ExportYAML(withoutSecrets(p.Definition))
+	return &api.PipelineYAML{Links: s.linksBelow(pipelinePath(p.Place), "/yaml"), YAML: text}, err
+}
+
+// CreatePipelinesFromYAML makes all the file's pipelines or none. Name is for a bare list of actions.
+func (s *Service) CreatePipelinesFromYAML(ctx context.Context, c *Caller, at At, yaml []byte, name string) (*api.Pipeline, error) {
+	g, project, err := s.inProject(ctx, c, at, api.RoleAdmin)
+	if err != nil {
+		return nil, err
+	}
+	defs, warnings, err := pipeline.ParseYAML(yaml, name)
+	if err != nil {
+		return nil, badInput(err)
+	}
+	return s.createPipelines(ctx, g, project, defs, warnings)
+}
+
+func (s *Service) CreatePipeline(ctx context.Context, c *Caller, at At, def api.PipelineDefinition) (*api.Pipeline, error) {
+	g, project, err := s.inProject(ctx, c, at, api.RoleAdmin)
+	if err != nil {
+		return nil, err
+	}
+	warnings, err := pipeline.Validate(&def)
+	if err != nil {
+		return nil, badInput(err)
+	}
+	return s.createPipelines(ctx, g, project, []api.PipelineDefinition{def}, warnings)
+}
+
+func (s *Service) createPipelines(ctx context.Context, g *store.Grant, project *store.Project, defs []api.PipelineDefinition, warnings []string) (*api.Pipeline, error) {
+	var made []api.Pipeline
+	err := s.db.InTx(ctx, func(q *store.Queries) error {
+		for _, def := range defs {
+			p := &store.Pipeline{Place: store.Place{WorkspaceID: g.Workspace.ID, Domain: g.Workspace.Domain, ProjectID: project.ID, Project: project.Name}}
+			more, err := savePipeline(ctx, q, g, p, def, "PIPELINE_CREATED")
+			if err != nil {
+				return err
+			}
+			warnings = append(warnings, more...)
+			made = append(made, *s.pipeline(p, nil))
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	first := made[0]
+	first.Warnings = append(first.Warnings, warnings...)
+	if len(made) > 1 {
+		first.Pipelines = made
+	}
+	return &first, nil
+}
+
+// UpdatePipelineYAML replaces the definition. A bare list of actions replaces only the actions.
+func (s *Service) UpdatePipelineYAML(ctx context.Context, c *Caller, at At, yaml []byte) (*api.Pipeline, error) {
+	return s.editPipeline(ctx, c, at, func(def *api.PipelineDefinition) ([]string, error) {
+		return pipeline.EditYAML(def, yaml)
+	})
+}
+
+// UpdatePipeline replaces the fields that the JSON object patch has.
+func (s *Service) UpdatePipeline(ctx context.Context, c *Caller, at At, patch Patch) (*api.Pipeline, error) {
+	return s.editPipeline(ctx, c, at, func(def *api.PipelineDefinition) ([]string, error) {
+		if err := applyPatch(def, patch); err != nil {
+			return nil, err
+		}
+		return pipeline.Validate(def)
+	})
+}
+
+// Patch is the fields of a JSON object, each of which replaces its namesake whole.
+type Patch map[string]json.RawMessage
+
+func applyPatch[T any](target *T, patch Patch) error {
+	raw, err := json.Marshal(target)
+	if err != nil {
+		return err
+	}
+	var merged Patch
+	if err := json.Unmarshal(raw, &merged); err != nil {
+		return err
+	}
+	for key, value := range patch {
+		merged[key] = value
+	}
+	if raw, err = json.Marshal(merged); err != nil {
+		return err
+	}
+	var patched T
+	if err := json.Unmarshal(raw, &patched); err != nil {
+		return err
+	}
+	*target = patched
+	return nil
+}
+
+// editPipeline saves what edit makes of a copy of the definition. Runs have their own copy, so none changes.
+func (s *Service) editPipeline(ctx context.Context, c *Caller, at At, edit func(*api.PipelineDefinition) ([]string, error)) (edited *api.Pipeline, err error) {
+	err = s.db.InTx(ctx, func(q *store.Queries) error {
+		g, p, err := inPipeline(ctx, c, at, api.RoleAdmin, q.LockPipeline)
+		if err != nil {
+			return err
+		}
+		def := withoutSecrets(p.Definition)
+		warnings, err := edit(&def)
+		if _, refused := errors.AsType[*Error](err); refused {
+			return err
+		} else if err != nil {
+			return badInput(err)
+		}
+		more, err := savePipeline(ctx, q, g, p, def, "PIPELINE_UPDATED")
+		if err != nil {
+			return err
+		}
+		edited = s.pipeline(p, append(warnings, more...))
+		return nil
+	})
+	return edited, err
+}
+
+// savePipeline gives p the checked definition def, and returns warnings about what that leaves behind.
+func savePipeline(ctx context.Context, q *store.Queries, g *store.Grant, p *store.Pipeline, def api.PipelineDefinition, action string) ([]string, error) {
+	old := p.Definition
+	warnings := keepSecrets(def.Variables, old.Variables)
+	unclaimed := slices.Clone(old.Actions)
+	claim := func(a *api.ActionDefinition, same func(api.ActionDefinition) bool) bool {
+		i := slices.IndexFunc(unclaimed, same)
+		if i >= 0 {
+			a.ID = unclaimed[i].ID
+			warnings = append(warnings, keepSecrets(a.Variables, unclaimed[i].Variables)...)
+			unclaimed = slices.Delete(unclaimed, i, i+1)
+		}
+		return i >= 0
+	}
+	// An action keeps its id, and with it its variables, by that id or else by its name.
+	for i := range def.Actions {
+		a := &def.Actions[i]
+		if !claim(a, func(o api.ActionDefinition) bool { return o.ID == a.ID }) {
+			a.ID = 0
+		}
+	}
+	for i := range def.Actions {
+		a := &def.Actions[i]
+		if a.ID == 0 && !claim(a, func(o api.ActionDefinition) bool { return o.Name == a.Name }) {
+			warnings = append(warnings, keepSecrets(a.Variables, nil)...)
+		}
+	}
+	for _, gone := range unclaimed {
+		scope := store.VariableScope{ProjectID: p.ProjectID, PipelineID: p.PipelineID, ActionID: gone.ID}
+		_, count, err := q.FindVariables(ctx, p.WorkspaceID, scope, store.Window{})
+		if err != nil {
+			return nil, err
+		}
+		if count > 0 {
+			warnings = append(warnings, fmt.Sprintf("action %q is gone, so its %d stored variables reach no new run: delete them, or make them again for another action", gone.Name, count))
+		}
+	}
+
+	p.Definition, p.NextTick = def, nil
+	if tick, ok := pipeline.NextTick(def, now()); ok && !def.Disabled {
+		p.NextTick = &tick
+	}
+	if err := q.SavePipeline(ctx, p); err != nil {
+		return nil, taken(err, "the project has a pipeline %q already: change that one with PATCH, or choose another name", def.Identifier)
+	}
+	return warnings, audit(ctx, q, g, action, pipelinePath(p.Place), def.Name)
+}
+
+// keepSecrets gives encrypted variables without a value the one that is stored.
+func keepSecrets(vars, stored []api.VariableDefinition) (warnings []string) {
+	for i := range vars {
+		v := &vars[i]
+		if !v.Encrypted || v.Value != "" {
+			continue
+		}
+		if j := slices.IndexFunc(stored, func(o api.VariableDefinition) bool { return o.Key == v.Key }); j >= 0 {
+			v.Value = stored[j].Value
+		} else {
+			warnings = append(warnings, fmt.Sprintf("the encrypted variable %s has no value yet: give it one here, or store a variable of that name and scope", v.Key))
+		}
+	}
+	return warnings
+}
+
+// DeletePipeline takes its runs with it. Kept states belong to the project, and stay.
+func (s *Service) DeletePipeline(ctx context.Context, c *Caller, at At) error {
+	return s.db.InTx(ctx, func(q *store.Queries) error {
+		g, p, err := inPipeline(ctx, c, at, api.RoleAdmin, q.LockPipeline)
+		if err != nil {
+			return err
+		}
+		if err := checkIdle(ctx, q, p.ProjectID, p.PipelineID); err != nil {
+			return err
+		}
+		if err := q.DeletePipeline(ctx, p.PipelineID); err != nil {
+			return err
+		}
+		return audit(ctx, q, g, "PIPELINE_DELETED", pipelinePath(p.Place), p.Definition.Name)
+	})
+}

@@ -1,0 +1,244 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/git"
+	"github.com/planward/planward/internal/store"
+)
+
+func (s *Service) project(domain string, p *store.Project) *api.Project {
+	return &api.Project{
+		Links: s.links(projectPath(domain, p.Name)), Name: p.Name, DisplayName: p.Settings.DisplayName,
+		CustomRepoURL: p.Settings.RepoURL, CustomRepoUser: p.Settings.RepoUser, DefaultBranch: p.Settings.DefaultBranch,
+		KnownHosts: p.Settings.KnownHosts, Forge: p.Settings.Forge, ForgeURL: p.Settings.ForgeURL, CommentValues: p.Settings.CommentValues,
+		HasPassword: p.Secrets.Password != "", HasSSHKey: p.Secrets.SSHKey != "",
+		HasWebhookSecret: p.Secrets.WebhookSecret != "", HasForgeToken: p.Secrets.ForgeToken != "",
+		CreateDate: p.Created,
+	}
+}
+
+func remote(p *store.Project) git.Remote {
+	return git.Remote{
+		URL: p.Settings.RepoURL, User: cmp.Or(p.Settings.RepoUser, p.Secrets.URLUser), Password: p.Secrets.Password,
+		SSHKey: p.Secrets.SSHKey, KnownHosts: p.Settings.KnownHosts,
+	}
+}
+
+func repoKey(projectID int64) string { return strconv.FormatInt(projectID, 10) }
+
+func noProject(err error, at At) error {
+	return missing(err, "project %q does not exist in workspace %q", at.Project, at.Domain)
+}
+
+// inProject authorizes the caller and finds the project.
+func (s *Service) inProject(ctx context.Context, c *Caller, at At, role api.Role) (*store.Grant, *store.Project, error) {
+	g, err := c.as(at.Domain, role)
+	if err != nil {
+		return nil, nil, err
+	}
+	p, err := s.db.FindProject(ctx, g.Workspace.ID, at.Project)
+	return g, p, noProject(err, at)
+}
+
+func (s *Service) FindProjects(ctx context.Context, c *Caller, at At, o api.PageOptions) (*api.ProjectList, error) {
+	g, err := c.as(at.Domain, api.RoleViewer)
+	if err != nil {
+		return nil, err
+	}
+	w := window(o)
+	projects, total, err := s.db.FindProjects(ctx, g.Workspace.ID, w)
+	return &api.ProjectList{
+		Links: s.linksBelow(workspacePath(at.Domain), "/projects"), Page: pageOf(w, len(projects), total),
+		Projects: each(projects, func(p store.Project) api.Project { return *s.project(at.Domain, &p) }),
+	}, err
+}
+
+func (s *Service) FindProject(ctx context.Context, c *Caller, at At) (*api.Project, error) {
+	_, p, err := s.inProject(ctx, c, at, api.RoleViewer)
+	if err != nil {
+		return nil, err
+	}
+	return s.project(at.Domain, p), nil
+}
+
+func (s *Service) CreateProject(ctx context.Context, c *Caller, at At, req api.ProjectRequest) (*api.Project, error) {
+	g, err := c.as(at.Domain, api.RoleAdmin)
+	if err != nil {
+		return nil, err
+	}
+	p := &store.Project{}
+	if err := s.changeProject(p, req); err != nil {
+		return nil, err
+	}
+	if err := s.fillDefaultBranch(ctx, p); err != nil {
+		return nil, err
+	}
+	err = s.db.InTx(ctx, func(q *store.Queries) error {
+		if err := q.CreateProject(ctx, g.Workspace.ID, p); err != nil {
+			return taken(err, "project %q exists already: choose another name", p.Name)
+		}
+		return audit(ctx, q, g, "PROJECT_CREATED", projectPath(at.Domain, p.Name), p.Settings.RepoURL)
+	})
+	return s.project(at.Domain, p), err
+}
+
+func (s *Service) UpdateProject(ctx context.Context, c *Caller, at At, req api.ProjectRequest) (*api.Project, error) {
+	// A first pass, so that no lock is held while the repository is asked for its branch.
+	g, p, err := s.inProject(ctx, c, at, api.RoleAdmin)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.changeProject(p, req); err != nil {
+		return nil, err
+	}
+	if p.Settings.DefaultBranch == "" {
+		if err := s.fillDefaultBranch(ctx, p); err != nil {
+			return nil, err
+		}
+		req.DefaultBranch = &p.Settings.DefaultBranch
+	}
+	err = s.db.InTx(ctx, func(q *store.Queries) error {
+		if p, err = q.LockProject(ctx, g.Workspace.ID, at.Project); err != nil {
+			return noProject(err, at)
+		}
+		if err := s.changeProject(p, req); err != nil {
+			return err
+		}
+		if err := q.UpdateProject(ctx, p); err != nil {
+			return taken(err, "project %q exists already: choose another name", p.Name)
+		}
+		return audit(ctx, q, g, "PROJECT_UPDATED", projectPath(at.Domain, p.Name), p.Settings.RepoURL)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.project(at.Domain, p), nil
+}
+
+func (s *Service) changeProject(p *store.Project, req api.ProjectRequest) error {
+	settings, secrets := &p.Settings, &p.Secrets
+	setText(&p.Name, req.Name)
+	setText(&settings.DisplayName, req.DisplayName)
+	p.Name = cmp.Or(p.Name, slug(settings.DisplayName))
+	settings.DisplayName = cmp.Or(settings.DisplayName, p.Name)
+	if req.CustomRepoURL != nil {
+		var user, password string
+		settings.RepoURL, user, password = git.Split(strings.TrimSpace(*req.CustomRepoURL))
+		if user != "" || password != "" {
+			settings.RepoUser, secrets.URLUser, secrets.Password = "", user, password
+		}
+	}
+	setText(&settings.RepoUser, req.CustomRepoUser)
+	if req.CustomRepoPass != nil {
+		secrets.Password = strings.TrimRight(*req.CustomRepoPass, "\r\n")
+	}
+	set(&secrets.SSHKey, req.SSHKey)
+	setText(&settings.KnownHosts, req.KnownHosts)
+	setText(&settings.DefaultBranch, req.DefaultBranch)
+	settings.DefaultBranch = strings.TrimPrefix(settings.DefaultBranch, "refs/heads/")
+	setText(&secrets.WebhookSecret, req.WebhookSecret)
+	setText(&secrets.ForgeToken, req.ForgeToken)
+	setText(&settings.ForgeURL, req.ForgeURL)
+	setText(&settings.Forge, req.Forge)
+	settings.Forge = strings.ToUpper(settings.Forge)
+	set(&settings.CommentValues, req.CommentValues)
+	return s.checkProject(p, req.CustomRepoURL != nil)
+}
+
+func (s *Service) checkProject(p *store.Project, newURL bool) error {
+	settings := p.Settings
+	if p.Name == "" {
+		return invalid("the project needs a name: give name, or a display_name with letters or digits")
+	}
+	if settings.RepoURL == "" {
+		return invalid("custom_repo_url is missing: give the URL of a git repository")
+	}
+	if err := firstError(checkSlug("name", p.Name), checkName("display_name", settings.DisplayName), checkName("custom_repo_user", settings.RepoUser)); err != nil {
+		return err
+	}
+	if err := s.cfg.Git.CheckURL(settings.RepoURL); err != nil && newURL {
+		return invalid("custom_repo_url: %v", err)
+	}
+	if err := git.CheckRef(settings.DefaultBranch); err != nil && settings.DefaultBranch != "" {
+		return invalid("default_branch: %v", err)
+	}
+	if p.Secrets.SSHKey != "" {
+		if err := git.CheckSSHKey(p.Secrets.SSHKey); err != nil {
+			return invalid("custom_repo_ssh_key: %v", err)
+		}
+	}
+	if settings.Forge != "" && settings.Forge != "GITHUB" && settings.Forge != "GITLAB" {
+		return invalid("forge is %q: use GITHUB or GITLAB", settings.Forge)
+	}
+	if settings.ForgeURL != "" {
+		if u, err := url.Parse(settings.ForgeURL); err != nil || u.Host == "" || u.User != nil || u.Scheme != "http" && u.Scheme != "https" {
+			return invalid("forge_url must be an http or https URL without credentials: put the token in forge_token")
+		}
+	}
+	return nil
+}
+
+func (s *Service) fillDefaultBranch(ctx context.Context, p *store.Project) (err error) {
+	if p.Settings.DefaultBranch != "" {
+		return nil
+	}
+	if p.Settings.DefaultBranch, err = s.cfg.Git.DefaultBranch(ctx, remote(p)); err != nil {
+		return invalid("cannot read the repository's default branch: %v", err)
+	}
+	return nil
+}
+
+// DeleteProject takes its pipelines, runs and states with it, unless something would be lost.
+func (s *Service) DeleteProject(ctx context.Context, c *Caller, at At) error {
+	g, found, err := s.inProject(ctx, c, at, api.RoleAdmin)
+	if err != nil {
+		return err
+	}
+	err = s.db.InTx(ctx, func(q *store.Queries) error {
+		// Pipelines first, in the order that a run takes its locks.
+		if err := q.LockPipelines(ctx, found.ID); err != nil {
+			return err
+		}
+		p, err := q.LockProject(ctx, g.Workspace.ID, at.Project)
+		if err != nil {
+			return noProject(err, at)
+		}
+		if err := checkIdle(ctx, q, p.ID, 0); err != nil {
+			return err
+		}
+		if state, err := q.FindStateWithResources(ctx, p.ID); err == nil {
+			return conflict("the kept state of %s holds %d resources: destroy them, or download the state and DELETE states/%d",
+				describeState(state.StateKey), state.Resources, state.ID)
+		} else if !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+		if err := q.DeleteProject(ctx, p.ID); err != nil {
+			return err
+		}
+		return audit(ctx, q, g, "PROJECT_DELETED", projectPath(at.Domain, p.Name), "")
+	})
+	if err == nil {
+		if err := s.cfg.Git.Remove(repoKey(found.ID)); err != nil {
+			s.log.Warn("cannot remove a deleted project's git cache", "project", found.Name, "error", err)
+		}
+	}
+	return err
+}
+
+func checkIdle(ctx context.Context, q *store.Queries, projectID, pipelineID int64) error {
+	id, err := q.FindBusyRun(ctx, projectID, pipelineID)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return conflict("run %d has not ended, or its apply is unconfirmed: cancel or acknowledge it first", id)
+}

@@ -1,0 +1,104 @@
+package service
+
+import (
+	"context"
+	"encoding/json"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/run"
+	"github.com/planward/planward/internal/store"
+)
+
+var changeTypes = []api.ChangeType{api.ChangeCreate, api.ChangeUpdate, api.ChangeDelete, api.ChangeDestroyCreate, api.ChangeCreateDestroy}
+
+// FindResources lists the rows of an action execution's diff.
+func (s *Service) FindResources(ctx context.Context, c *Caller, at At, f api.ResourceFilter, o api.PageOptions) (*api.ResourceList, error) {
+	detail, err := s.FindDiff(ctx, c, at)
+	if err != nil {
+		return nil, err
+	}
+	changeType, status := api.ChangeType(strings.ToUpper(string(f.ChangeType))), api.ResourceStatus(strings.ToUpper(string(f.Status)))
+	if changeType != "" && !slices.Contains(changeTypes, changeType) {
+		return nil, invalid("change_type is %q: use CREATE, UPDATE, DELETE, DESTROY_CREATE or CREATE_DESTROY", f.ChangeType)
+	}
+	if status != "" && status != api.ResourceApplied && status != api.ResourceFailed {
+		return nil, invalid("status is %q: use APPLIED or FAILED", f.Status)
+	}
+	var matches []*api.Resource
+	if doc := detail.TerraformPlan; doc != nil {
+		query := strings.ToLower(f.Query)
+		for i := range doc.Resources {
+			row := &doc.Resources[i]
+			if (changeType == "" || row.ChangeType == changeType) && (status == "" || row.Status == status) &&
+				strings.Contains(strings.ToLower(row.Address), query) {
+				matches = append(matches, row)
+			}
+		}
+	}
+	rows, page := slice(matches, window(o))
+	return &api.ResourceList{
+		Links: api.Links{URL: detail.URL + "/resources", HTMLURL: detail.HTMLURL}, Page: page,
+		Resources: each(rows, func(row *api.Resource) api.Resource { return *row }),
+	}, nil
+}
+
+// FindHistory lists what the project's Applies did to one address, newest first.
+func (s *Service) FindHistory(ctx context.Context, c *Caller, at At, address string, o api.PageOptions) (*api.HistoryList, error) {
+	_, project, err := s.inProject(ctx, c, at, api.RoleViewer)
+	if err != nil {
+		return nil, err
+	}
+	if address == "" {
+		return nil, invalid("address is missing: add ?address= and a resource's address, such as aws_s3_bucket.logs")
+	}
+	w := window(o)
+	changes, runs, total, err := s.db.FindChanges(ctx, project.ID, address, w)
+	if err != nil {
+		return nil, err
+	}
+	list := &api.HistoryList{
+		Links:   s.links(projectPath(at.Domain, at.Project) + "/resource_history?address=" + url.QueryEscape(address)),
+		Changes: []api.HistoryEntry{},
+	}
+	for _, change := range changes {
+		r := runs[change.RunID]
+		if r == nil {
+			continue // deleted this very moment
+		}
+		entry := s.historyEntry(r, r.Step(change.Step))
+		entry.Date = change.Date
+		if change.StateOnly {
+			err = json.Unmarshal(change.JSON, &entry.StateChange)
+		} else {
+			err = json.Unmarshal(change.JSON, &entry.Resource)
+		}
+		if err != nil {
+			return nil, err
+		}
+		list.Changes = append(list.Changes, entry)
+	}
+	list.Page = pageOf(w, len(list.Changes), total)
+	return list, nil
+}
+
+func (s *Service) historyEntry(r *store.Run, apply *run.Step) api.HistoryEntry {
+	entry := api.HistoryEntry{
+		Links: s.links(stepPath(r, apply.ID)), ActionExecutionID: apply.ID.String(), ExecutionID: r.ID, Pipeline: s.pipelineRef(r),
+		Revision: r.Commit.Revision, WorkingDirectory: apply.Target.Directory, TFWorkspace: apply.Target.WorkspaceName(),
+		Creator: r.Creator, Approvers: []api.Person{},
+	}
+	for _, gate := range r.Steps {
+		if gate.Status != api.StatusSuccessful || gate.Index > apply.Index || !slices.Contains(gate.Covers, apply.Plan) {
+			continue
+		}
+		for _, approval := range gate.Approvals {
+			if !slices.Contains(entry.Approvers, approval.Member) {
+				entry.Approvers = append(entry.Approvers, approval.Member)
+			}
+		}
+	}
+	return entry
+}

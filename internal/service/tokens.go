@@ -1,0 +1,99 @@
+package service
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/store"
+)
+
+func tokenPath(domain string, memberID, id int64) string {
+	return fmt.Sprintf("%s/tokens/%d", memberPath(domain, memberID), id)
+}
+
+func (s *Service) token(domain string, t store.Token) api.Token {
+	links := s.linksBelow(workspacePath(domain), fmt.Sprintf("/members/%d/tokens/%d", t.MemberID, t.ID))
+	return api.Token{Links: links, ID: t.ID, Name: t.Name, ExpiresAt: t.Expires, CreateDate: t.Created}
+}
+
+// tokenOwner lets members see and revoke their own tokens, and admins everyone's.
+func (s *Service) tokenOwner(ctx context.Context, c *Caller, at At, memberID int64) (*store.Grant, error) {
+	g, err := c.as(at.Domain, api.RoleViewer)
+	if err != nil || g.Member.ID == memberID {
+		return g, err
+	}
+	if g, err = c.as(at.Domain, api.RoleAdmin); err != nil {
+		return nil, err
+	}
+	_, err = findMember(ctx, &s.db.Queries, g, memberID)
+	return g, err
+}
+
+func (s *Service) FindTokens(ctx context.Context, c *Caller, at At, memberID int64, o api.PageOptions) (*api.TokenList, error) {
+	if _, err := s.tokenOwner(ctx, c, at, memberID); err != nil {
+		return nil, err
+	}
+	w := window(o)
+	tokens, total, err := s.db.FindTokens(ctx, memberID, w)
+	return &api.TokenList{
+		Links: s.linksBelow(workspacePath(at.Domain), fmt.Sprintf("/members/%d/tokens", memberID)), Page: pageOf(w, len(tokens), total),
+		Tokens: each(tokens, func(t store.Token) api.Token { return s.token(at.Domain, t) }),
+	}, err
+}
+
+func (s *Service) FindToken(ctx context.Context, c *Caller, at At, memberID, id int64) (*api.Token, error) {
+	if _, err := s.tokenOwner(ctx, c, at, memberID); err != nil {
+		return nil, err
+	}
+	t, err := s.db.FindToken(ctx, memberID, id)
+	return new(s.token(at.Domain, t)), missing(err, "member %d has no token %d", memberID, id)
+}
+
+// CreateToken is for admins alone: else a token could outlive its own expiry or revocation through a child.
+func (s *Service) CreateToken(ctx context.Context, c *Caller, at At, memberID int64, req api.TokenRequest) (*api.Token, error) {
+	g, err := c.as(at.Domain, api.RoleAdmin)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkName("name", req.Name); err != nil {
+		return nil, err
+	}
+	if req.ExpiresAt != nil && !req.ExpiresAt.After(now()) {
+		return nil, invalid("expires_at is in the past: give a later time, or leave it out")
+	}
+	var token api.Token
+	err = s.db.InTx(ctx, func(q *store.Queries) error {
+		m, err := findMember(ctx, q, g, memberID)
+		if err != nil {
+			return err
+		}
+		secret := newSecret()
+		t, err := q.CreateToken(ctx, store.Token{MemberID: memberID, Kind: store.TokenAPI, Name: req.Name, Expires: req.ExpiresAt}, hashToken(secret))
+		if err != nil {
+			return err
+		}
+		token = s.token(at.Domain, t)
+		token.Token = secret
+		return audit(ctx, q, g, "TOKEN_CREATED", tokenPath(at.Domain, memberID, t.ID), fmt.Sprintf("%q for %s", t.Name, m.Email))
+	})
+	return &token, err
+}
+
+func (s *Service) DeleteToken(ctx context.Context, c *Caller, at At, memberID, id int64) error {
+	g, err := s.tokenOwner(ctx, c, at, memberID)
+	if err != nil {
+		return err
+	}
+	defer s.forgetCallers()
+	return s.db.InTx(ctx, func(q *store.Queries) error {
+		t, err := q.FindToken(ctx, memberID, id)
+		if err != nil {
+			return missing(err, "member %d has no token %d", memberID, id)
+		}
+		if err := q.DeleteToken(ctx, id); err != nil {
+			return err
+		}
+		return audit(ctx, q, g, "TOKEN_REVOKED", tokenPath(at.Domain, memberID, id), t.Name)
+	})
+}

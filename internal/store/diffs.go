@@ -1,0 +1,158 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"io"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/planward/planward/api"
+)
+
+// Diff is a terraformPlan ready to be stored, so that no lock is held while it is encoded.
+type Diff struct {
+	document []byte
+	review   Review
+	changes  []change
+}
+
+// Review is the part of a diff that an Apply takes over from its Plan.
+type Review struct {
+	Risk     api.Risk      `json:"risk"`
+	Findings []api.Finding `json:"findings"`
+}
+
+type change struct {
+	address   string
+	stateOnly bool
+	json      []byte
+}
+
+// EncodeDiff prepares a document. With history, its rows are also indexed by address.
+func EncodeDiff(doc *api.TerraformPlan, history bool) (*Diff, error) {
+	var packed bytes.Buffer
+	zip, err := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+	if err != nil {
+		return nil, err
+	}
+	if err := json.NewEncoder(zip).Encode(doc); err != nil {
+		return nil, err
+	}
+	if err := zip.Close(); err != nil {
+		return nil, err
+	}
+	d := &Diff{document: packed.Bytes(), review: Review{doc.Risk, doc.Findings}}
+	if !history {
+		return d, nil
+	}
+	for i := range doc.Resources {
+		raw, err := json.Marshal(&doc.Resources[i])
+		if err != nil {
+			return nil, err
+		}
+		d.changes = append(d.changes, change{doc.Resources[i].Address, false, raw})
+	}
+	for _, row := range doc.StateChanges {
+		raw, err := json.Marshal(row)
+		if err != nil {
+			return nil, err
+		}
+		d.changes = append(d.changes, change{row.Address, true, raw})
+	}
+	return d, nil
+}
+
+// SaveDiff stores a step's diff, in place of the one that its Apply began with.
+func (q *Queries) SaveDiff(ctx context.Context, projectID int64, step uuid.UUID, d *Diff, at time.Time) error {
+	review, err := json.Marshal(d.review)
+	if err != nil {
+		return err
+	}
+	err = q.exec(ctx, `INSERT INTO diffs VALUES ($1, $2, $3) ON CONFLICT (action_execution_id) DO UPDATE SET document = $2, review = $3`, step, d.document, review)
+	if err != nil || len(d.changes) == 0 {
+		return err
+	}
+	_, err = q.conn.CopyFrom(ctx, pgx.Identifier{"resource_changes"},
+		[]string{"action_execution_id", "position", "project_id", "address_hash", "applied_at", "state_only", "change"},
+		pgx.CopyFromSlice(len(d.changes), func(i int) ([]any, error) {
+			c := d.changes[i]
+			return []any{[16]byte(step), i, projectID, addressHash(c.address), at, c.stateOnly, c.json}, nil
+		}))
+	return err
+}
+
+func addressHash(address string) []byte {
+	sum := sha256.Sum256([]byte(address))
+	return sum[:16]
+}
+
+// FindDiffJSON returns a step's diff as it is served.
+func (q *Queries) FindDiffJSON(ctx context.Context, step uuid.UUID) ([]byte, error) {
+	packed, err := value[[]byte](ctx, q, `SELECT document FROM diffs WHERE action_execution_id = $1`, step)
+	if err != nil {
+		return nil, err
+	}
+	zip, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, err
+	}
+	raw, err := io.ReadAll(zip)
+	return bytes.TrimSpace(raw), err
+}
+
+func (q *Queries) FindDiff(ctx context.Context, step uuid.UUID) (*api.TerraformPlan, error) {
+	raw, err := q.FindDiffJSON(ctx, step)
+	if err != nil {
+		return nil, err
+	}
+	var doc api.TerraformPlan
+	return &doc, json.Unmarshal(raw, &doc)
+}
+
+func (q *Queries) FindReview(ctx context.Context, step uuid.UUID) (review Review, err error) {
+	raw, err := value[[]byte](ctx, q, `SELECT review FROM diffs WHERE action_execution_id = $1`, step)
+	if err == nil {
+		err = json.Unmarshal(raw, &review)
+	}
+	return review, err
+}
+
+// Change is what one Apply did to one resource. JSON is a row of resources or of state_changes.
+type Change struct {
+	RunID     int64
+	Step      uuid.UUID
+	Date      time.Time
+	StateOnly bool
+	JSON      []byte
+}
+
+// FindChanges lists a resource's history, newest first, and returns the runs that it names.
+func (q *Queries) FindChanges(ctx context.Context, projectID int64, address string, w Window) ([]Change, map[int64]*Run, int, error) {
+	changes, total, err := page[Change](ctx, q, w,
+		`(SELECT run_id FROM action_executions WHERE id = action_execution_id), action_execution_id, applied_at, state_only, change`,
+		`FROM resource_changes WHERE project_id = $1 AND address_hash = $2`, `applied_at DESC, position`, projectID, addressHash(address))
+	if err != nil {
+		return nil, nil, 0, err
+	}
+	ids := make([]int64, len(changes))
+	for i, c := range changes {
+		ids[i] = c.RunID
+	}
+	runs, err := q.findRuns(ctx, `WHERE r.id = ANY($1)`, ids)
+	byID := make(map[int64]*Run, len(runs))
+	for _, r := range runs {
+		byID[r.ID] = r
+	}
+	return changes, byID, total, err
+}
+
+// DeleteChanges takes a step out of the resources' histories, when a later attempt tells the same apply truly.
+func (q *Queries) DeleteChanges(ctx context.Context, step uuid.UUID) error {
+	return q.exec(ctx, `DELETE FROM resource_changes WHERE action_execution_id = $1`, step)
+}

@@ -1,0 +1,109 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/planward/planward/api"
+)
+
+type Pipeline struct {
+	Place
+	Created    time.Time
+	LastStatus api.Status
+	// NextTick is when its schedule next starts a run.
+	NextTick   *time.Time
+	Sealed     []byte
+	Definition api.PipelineDefinition `db:"-"`
+}
+
+const (
+	pipelineColumns = placeColumns + `, l.created_at,
+		coalesce((SELECT status FROM runs WHERE pipeline_id = l.id ORDER BY id DESC LIMIT 1), 'INITIAL'), l.next_tick, l.sealed_definition`
+	fromPipelines = ` FROM pipelines l` + placeJoins
+)
+
+// SavePipeline creates a pipeline that has no id, and gives ids to actions that have none.
+func (q *Queries) SavePipeline(ctx context.Context, p *Pipeline) (err error) {
+	if p.PipelineID == 0 {
+		if p.PipelineID, err = q.nextID(ctx, "pipelines"); err != nil {
+			return err
+		}
+		p.LastStatus = api.StatusInitial
+	}
+	actionIDs := make([]int64, len(p.Definition.Actions))
+	for i := range p.Definition.Actions {
+		action := &p.Definition.Actions[i]
+		if action.ID == 0 {
+			if action.ID, err = value[int64](ctx, q, `SELECT nextval('action_ids')`); err != nil {
+				return err
+			}
+		}
+		actionIDs[i] = action.ID
+	}
+	if p.Sealed, err = sealJSON(q, rowName("pipelines", p.PipelineID), p.Definition); err != nil {
+		return err
+	}
+	p.Created, err = value[time.Time](ctx, q, `
+		INSERT INTO pipelines (id, project_id, identifier, action_ids, sealed_definition, next_tick) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (id) DO UPDATE SET identifier = $3, action_ids = $4, sealed_definition = $5, next_tick = $6
+		RETURNING created_at`, p.PipelineID, p.ProjectID, p.Definition.Identifier, actionIDs, p.Sealed, p.NextTick)
+	return err
+}
+
+func (q *Queries) FindPipeline(ctx context.Context, id int64) (*Pipeline, error) {
+	return q.findPipeline(ctx, `l.id = $1`, id)
+}
+
+// LockPipeline makes edits of a pipeline, and changes to its runs, take turns.
+// It comes before any lock on one of its runs.
+func (q *Queries) LockPipeline(ctx context.Context, id int64) (*Pipeline, error) {
+	return q.findPipeline(ctx, `l.id = $1 FOR NO KEY UPDATE OF l`, id)
+}
+
+func (q *Queries) FindPipelineOfAction(ctx context.Context, workspaceID, actionID int64) (*Pipeline, error) {
+	return q.findPipeline(ctx, `w.id = $1 AND $2 = ANY(l.action_ids)`, workspaceID, actionID)
+}
+
+func (q *Queries) findPipeline(ctx context.Context, where string, args ...any) (*Pipeline, error) {
+	p, err := one[Pipeline](ctx, q, `SELECT `+pipelineColumns+fromPipelines+`WHERE `+where, args...)
+	if err != nil {
+		return nil, err
+	}
+	return &p, q.openPipeline(ctx, &p)
+}
+
+func (q *Queries) openPipeline(ctx context.Context, p *Pipeline) error {
+	return openJSON(ctx, q, rowName("pipelines", p.PipelineID), p.Sealed, &p.Definition)
+}
+
+// FindPlace is FindPipeline without the definition.
+func (q *Queries) FindPlace(ctx context.Context, pipelineID int64) (Place, error) {
+	return one[Place](ctx, q, `SELECT `+placeColumns+fromPipelines+`WHERE l.id = $1`, pipelineID)
+}
+
+func (q *Queries) FindPipelines(ctx context.Context, projectID int64, w Window) ([]Pipeline, int, error) {
+	pipelines, total, err := page[Pipeline](ctx, q, w, pipelineColumns, fromPipelines+`WHERE l.project_id = $1`, `l.id`, projectID)
+	for i := 0; err == nil && i < len(pipelines); i++ {
+		err = q.openPipeline(ctx, &pipelines[i])
+	}
+	return pipelines, total, err
+}
+
+// LockPipelines locks all of a project's pipelines.
+func (q *Queries) LockPipelines(ctx context.Context, projectID int64) error {
+	return q.exec(ctx, `SELECT FROM pipelines WHERE project_id = $1 ORDER BY id FOR NO KEY UPDATE`, projectID)
+}
+
+func (q *Queries) DeletePipeline(ctx context.Context, id int64) error {
+	return q.change(ctx, `DELETE FROM pipelines WHERE id = $1`, id)
+}
+
+// FindLastApplyRun returns the newest run of the pipeline that has started an Apply, or 0.
+func (q *Queries) FindLastApplyRun(ctx context.Context, pipelineID int64) (int64, error) {
+	return value[int64](ctx, q, `SELECT last_apply_run_id FROM pipelines WHERE id = $1`, pipelineID)
+}
+
+func (q *Queries) NoteApply(ctx context.Context, pipelineID, runID int64) error {
+	return q.exec(ctx, `UPDATE pipelines SET last_apply_run_id = $2 WHERE id = $1 AND last_apply_run_id < $2`, pipelineID, runID)
+}

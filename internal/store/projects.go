@@ -1,0 +1,109 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// Place says where a pipeline is, and so how it and its runs are addressed.
+type Place struct {
+	WorkspaceID int64
+	Domain      string
+	ProjectID   int64
+	Project     string
+	PipelineID  int64
+}
+
+const (
+	placeColumns = `w.id, w.domain, p.id, p.name, l.id`
+	placeJoins   = ` JOIN projects p ON p.id = l.project_id JOIN workspaces w ON w.id = p.workspace_id `
+)
+
+type Project struct {
+	ID       int64
+	Name     string
+	Settings ProjectSettings
+	Created  time.Time
+	Sealed   []byte
+	Secrets  ProjectSecrets `db:"-"`
+}
+
+// ProjectSettings is stored as JSON.
+type ProjectSettings struct {
+	DisplayName   string `json:"display_name"`
+	RepoURL       string `json:"repo_url"`
+	RepoUser      string `json:"repo_user,omitempty"`
+	KnownHosts    string `json:"known_hosts,omitempty"`
+	DefaultBranch string `json:"default_branch"`
+	Forge         string `json:"forge,omitempty"`
+	ForgeURL      string `json:"forge_url,omitempty"`
+	CommentValues bool   `json:"comment_values,omitempty"`
+}
+
+// ProjectSecrets is stored as sealed JSON.
+type ProjectSecrets struct {
+	// URLUser is the user of a URL that came with credentials: it may itself be a token.
+	URLUser       string `json:"url_user,omitempty"`
+	Password      string `json:"password,omitempty"`
+	SSHKey        string `json:"ssh_key,omitempty"`
+	WebhookSecret string `json:"webhook_secret,omitempty"`
+	ForgeToken    string `json:"forge_token,omitempty"`
+}
+
+const projectColumns = `id, name, settings, created_at, sealed_secrets`
+
+func (q *Queries) CreateProject(ctx context.Context, workspaceID int64, p *Project) (err error) {
+	if p.ID, err = q.nextID(ctx, "projects"); err != nil {
+		return err
+	}
+	if p.Sealed, err = sealJSON(q, rowName("projects", p.ID), p.Secrets); err != nil {
+		return err
+	}
+	p.Created, err = value[time.Time](ctx, q, `INSERT INTO projects (id, workspace_id, name, settings, sealed_secrets)
+		VALUES ($1, $2, $3, $4, $5) RETURNING created_at`, p.ID, workspaceID, p.Name, p.Settings, p.Sealed)
+	return err
+}
+
+func (q *Queries) UpdateProject(ctx context.Context, p *Project) (err error) {
+	if p.Sealed, err = sealJSON(q, rowName("projects", p.ID), p.Secrets); err != nil {
+		return err
+	}
+	return q.change(ctx, `UPDATE projects SET name = $2, settings = $3, sealed_secrets = $4 WHERE id = $1`, p.ID, p.Name, p.Settings, p.Sealed)
+}
+
+func (q *Queries) FindProject(ctx context.Context, workspaceID int64, name string) (*Project, error) {
+	return q.findProject(ctx, `workspace_id = $1 AND name = $2`, workspaceID, name)
+}
+
+// LockProject also keeps new pipelines and states out of the project.
+func (q *Queries) LockProject(ctx context.Context, workspaceID int64, name string) (*Project, error) {
+	return q.findProject(ctx, `workspace_id = $1 AND name = $2 FOR UPDATE`, workspaceID, name)
+}
+
+func (q *Queries) FindProjectByID(ctx context.Context, id int64) (*Project, error) {
+	return q.findProject(ctx, `id = $1`, id)
+}
+
+func (q *Queries) findProject(ctx context.Context, where string, args ...any) (*Project, error) {
+	p, err := one[Project](ctx, q, `SELECT `+projectColumns+` FROM projects WHERE `+where, args...)
+	if err != nil {
+		return nil, err
+	}
+	return &p, q.openProject(ctx, &p)
+}
+
+func (q *Queries) openProject(ctx context.Context, p *Project) error {
+	return openJSON(ctx, q, rowName("projects", p.ID), p.Sealed, &p.Secrets)
+}
+
+func (q *Queries) FindProjects(ctx context.Context, workspaceID int64, w Window) ([]Project, int, error) {
+	projects, total, err := page[Project](ctx, q, w, projectColumns, `FROM projects WHERE workspace_id = $1`, `name`, workspaceID)
+	for i := 0; err == nil && i < len(projects); i++ {
+		err = q.openProject(ctx, &projects[i])
+	}
+	return projects, total, err
+}
+
+func (q *Queries) DeleteProject(ctx context.Context, id int64) error {
+	return q.change(ctx, `DELETE FROM projects WHERE id = $1`, id)
+}

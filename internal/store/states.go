@@ -1,0 +1,150 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// StateKey names a kept state within its project: by Directory, or by Artifact.
+type StateKey struct {
+	Directory       string
+	Artifact        string
+	ArtifactVersion string
+	Workspace       string
+}
+
+// State is a kept state. Its StateVersion is the newest; Version is 0 until one is saved.
+type State struct {
+	ID        int64
+	ProjectID int64
+	StateKey
+	LockedBy uuid.NullUUID
+	Retired  *time.Time
+	StateVersion
+}
+
+// StateVersion describes one version, without its content.
+type StateVersion struct {
+	Version   int
+	Serial    int64
+	Lineage   string
+	Resources int
+	Source    StateSource
+	Step      uuid.NullUUID
+	Created   time.Time
+}
+
+// StateSource says where a version came from.
+type StateSource string
+
+const (
+	SourceApply      StateSource = "APPLY"
+	SourceUpload     StateSource = "UPLOAD"
+	SourceRepository StateSource = "REPOSITORY"
+)
+
+const (
+	stateColumns = `s.id, s.project_id, s.working_directory, s.artifact, s.artifact_version, s.workspace, s.locked_by, s.retired_at, s.version,
+		coalesce(v.serial, 0), coalesce(v.lineage, ''), coalesce(v.resource_count, 0), coalesce(v.source, ''), v.action_execution_id, coalesce(v.created_at, now())`
+	fromStates = ` FROM states s LEFT JOIN state_versions v ON v.state_id = s.id AND v.version = s.version `
+	byStateKey = `(s.project_id, s.working_directory, s.artifact, s.artifact_version, s.workspace) = ($1, $2, $3, $4, $5) AND s.retired_at IS NULL`
+)
+
+func (q *Queries) FindStateByKey(ctx context.Context, projectID int64, k StateKey) (State, error) {
+	return one[State](ctx, q, `SELECT `+stateColumns+fromStates+`WHERE `+byStateKey, projectID, k.Directory, k.Artifact, k.ArtifactVersion, k.Workspace)
+}
+
+// LockStateByKey creates the state if there is none.
+func (q *Queries) LockStateByKey(ctx context.Context, projectID int64, k StateKey) (State, error) {
+	id, err := value[int64](ctx, q, `
+		INSERT INTO states (project_id, working_directory, artifact, artifact_version, workspace) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (project_id, working_directory, artifact, artifact_version, workspace) WHERE retired_at IS NULL
+		DO UPDATE SET version = states.version RETURNING id`, projectID, k.Directory, k.Artifact, k.ArtifactVersion, k.Workspace)
+	if err != nil {
+		return State{}, err
+	}
+	return q.FindState(ctx, projectID, id)
+}
+
+func (q *Queries) FindState(ctx context.Context, projectID, id int64) (State, error) {
+	return one[State](ctx, q, `SELECT `+stateColumns+fromStates+`WHERE s.project_id = $1 AND s.id = $2`, projectID, id)
+}
+
+// LockState locks the row for this transaction. An Apply's longer claim is LockedBy.
+func (q *Queries) LockState(ctx context.Context, projectID, id int64) (State, error) {
+	// Read afterwards: a join that had waited for the lock would miss the newest version.
+	if err := q.exec(ctx, `SELECT FROM states WHERE project_id = $1 AND id = $2 FOR NO KEY UPDATE`, projectID, id); err != nil {
+		return State{}, err
+	}
+	return q.FindState(ctx, projectID, id)
+}
+
+// FindStates lists the states that have a version: those in use, or the retired ones.
+func (q *Queries) FindStates(ctx context.Context, projectID int64, retired bool, w Window) ([]State, int, error) {
+	return page[State](ctx, q, w, stateColumns, fromStates+`WHERE s.project_id = $1 AND s.version > 0 AND (s.retired_at IS NOT NULL) = $2`, `s.id`, projectID, retired)
+}
+
+// FindStateWithResources returns one of the project's states that is in use and not empty.
+func (q *Queries) FindStateWithResources(ctx context.Context, projectID int64) (State, error) {
+	return one[State](ctx, q, `SELECT `+stateColumns+fromStates+`WHERE s.project_id = $1 AND s.retired_at IS NULL AND v.resource_count > 0 LIMIT 1`, projectID)
+}
+
+// UpdateState saves the state's name, claim and retirement.
+func (q *Queries) UpdateState(ctx context.Context, s State) error {
+	return q.change(ctx, `UPDATE states SET working_directory = $2, artifact = $3, artifact_version = $4, workspace = $5, locked_by = $6, retired_at = $7 WHERE id = $1`,
+		s.ID, s.Directory, s.Artifact, s.ArtifactVersion, s.Workspace, s.LockedBy, s.Retired)
+}
+
+// ReleaseState ends a step's claim, if it has one.
+func (q *Queries) ReleaseState(ctx context.Context, step uuid.UUID) error {
+	return q.exec(ctx, `UPDATE states SET locked_by = NULL WHERE locked_by = $1`, step)
+}
+
+// SaveStateVersion makes raw the newest version of a locked state. One Apply
+// has one version, which it overwrites as it goes.
+func (q *Queries) SaveStateVersion(ctx context.Context, s *State, v StateVersion, raw []byte) (err error) {
+	v.Version = s.Version + 1
+	if v.Step.Valid && v.Step == s.Step {
+		v.Version = s.Version
+	}
+	v.Created, err = value[time.Time](ctx, q, `
+		WITH s AS (UPDATE states SET version = $2 WHERE id = $1)
+		INSERT INTO state_versions (state_id, version, serial, lineage, resource_count, source, action_execution_id, sealed_data)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+		ON CONFLICT (state_id, version) DO UPDATE SET serial = $3, lineage = $4, resource_count = $5, sealed_data = $8, created_at = now()
+		RETURNING created_at`,
+		s.ID, v.Version, v.Serial, v.Lineage, v.Resources, v.Source, v.Step, q.seal(rowName("state_versions", s.ID, v.Version), raw))
+	s.StateVersion = v
+	return err
+}
+
+func (q *Queries) FindStateVersions(ctx context.Context, stateID int64, w Window) ([]StateVersion, int, error) {
+	return page[StateVersion](ctx, q, w, `version, serial, lineage, resource_count, source, action_execution_id, created_at`,
+		`FROM state_versions WHERE state_id = $1`, `version DESC`, stateID)
+}
+
+// FindStateFile returns a version's content. That of version 0 is nil.
+func (q *Queries) FindStateFile(ctx context.Context, stateID int64, version int) ([]byte, error) {
+	if version == 0 {
+		return nil, nil
+	}
+	sealed, err := value[[]byte](ctx, q, `SELECT sealed_data FROM state_versions WHERE state_id = $1 AND version = $2::bigint`, stateID, version)
+	if err != nil {
+		return nil, err
+	}
+	return q.open(ctx, rowName("state_versions", stateID, version), sealed)
+}
+
+func (q *Queries) SaveRecoveredState(ctx context.Context, step uuid.UUID, raw []byte) error {
+	return q.exec(ctx, `INSERT INTO recovered_states VALUES ($1, $2) ON CONFLICT DO NOTHING`, step, q.seal(rowName("recovered_states", step), raw))
+}
+
+func (q *Queries) FindRecoveredState(ctx context.Context, step uuid.UUID) ([]byte, error) {
+	sealed, err := value[[]byte](ctx, q, `SELECT sealed_data FROM recovered_states WHERE action_execution_id = $1`, step)
+	if err != nil {
+		return nil, err
+	}
+	return q.open(ctx, rowName("recovered_states", step), sealed)
+}
