@@ -263,3 +263,22 @@ func TestLongOutputKeepsStartAndEnd(t *testing.T) {
 		t.Errorf("the log has %d bytes", len(e.Log))
 	}
 }
+
+func TestEncryptedStateIsKept(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, testenv.Tofu(t), Config{})
+	code := files{"main.tf": oneResource + `terraform {
+		encryption {
+			key_provider "pbkdf2" "k" { passphrase = "long enough to be a passphrase" }
+			method "aes_gcm" "m" { keys = key_provider.pbkdf2.k }
+			state { method = method.aes_gcm.m }
+		}
+	}`}
+	state := n.succeed(n.succeed(n.checkout(1, code)).apply()).State
+	info, err := tool.ReadStateFile(state)
+	must(t, err)
+	equal(t, "encrypted", info.Encrypted, true)
+	next := n.checkout(2, code)
+	next.State = state
+	equal(t, "changes", n.succeed(next).Diff.HasChanges, false)
+}

@@ -181,3 +181,14 @@ func TestProviderOfARemoteModule(t *testing.T) {
 	n.succeed(n.checkout(3, code))
 	equal(t, "downloads, with one that can be trusted by name", m.downloads.Load(), 2)
 }
+
+func TestProviderOfACustomBinary(t *testing.T) {
+	t.Parallel()
+	tofu, m := testenv.Tofu(t), newMirror(t)
+	n := m.node(t, wrapperScript(t, "exec "+tofu+` "$@"`))
+	n.config.SandboxRead = []string{tofu}
+	for runID := range int64(3) {
+		n.succeed(n.checkout(runID, files{"main.tf": nullConfig}))
+	}
+	equal(t, "downloads, with one that can be trusted by name", m.downloads.Load(), 2)
+}

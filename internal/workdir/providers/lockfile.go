@@ -72,7 +72,7 @@ func addHash(checkout *os.Root, dir, zh, h1 string) error {
 }
 
 // Adopt stores the packages that an init had to download itself into pluginCache, by their content,
-// and notes which providers the configuration's remote modules turned out to need.
+// and notes which providers the configuration turned out to need, where that could not be foreseen.
 func (s Store) Adopt(checkout *os.Root, dir, pluginCache string, needs tool.Requirements) error {
 	locked, err := readLockFile(checkout, dir)
 	if err != nil || len(locked) == 0 {
@@ -93,17 +93,28 @@ func (s Store) Adopt(checkout *os.Root, dir, pluginCache string, needs tool.Requ
 			return fmt.Errorf("cache the provider %s: %w", r, err)
 		}
 	}
-	if len(needs.RemoteModules) == 0 {
+	if len(unforeseen(needs)) == 0 {
 		return nil
 	}
 	return s.remember(hintKey(needs), strings.Join(hint, "\n"))
 }
 
-func hintKey(needs tool.Requirements) string {
-	return fmt.Sprintf("modules %q", slices.Sorted(slices.Values(needs.RemoteModules)))
+// unforeseen is what only init can turn into providers: remote modules, and
+// names without a host for a tool whose default registry is not known.
+func unforeseen(needs tool.Requirements) []string {
+	open := slices.Clone(needs.RemoteModules)
+	for source, constraints := range needs.Providers {
+		if strings.HasPrefix(source, "/") {
+			open = append(open, fmt.Sprint(source, slices.Sorted(slices.Values(constraints))))
+		}
+	}
+	slices.Sort(open)
+	return open
 }
 
-// hinted are the releases that the same remote modules needed last time.
+func hintKey(needs tool.Requirements) string { return fmt.Sprintf("hint %q", unforeseen(needs)) }
+
+// hinted are the releases that init chose last time for what cannot be foreseen.
 // A false hint costs a download and no more, since init still chooses the versions.
 func (s Store) hinted(needs tool.Requirements) []release {
 	var releases []release
