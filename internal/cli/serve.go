@@ -26,6 +26,7 @@ import (
 	"github.com/planward/planward/internal/shim"
 	"github.com/planward/planward/internal/store"
 	"github.com/planward/planward/internal/toolchain"
+	"github.com/planward/planward/internal/web"
 	"github.com/planward/planward/internal/worker"
 )
 
@@ -103,7 +104,7 @@ func serve(ctx context.Context, o *serveFlags, up func(context.Context, *server)
 	}
 	// Last of all that can fail, so that a made token is always shown.
 	if s.firstToken, err = s.Bootstrap(ctx, o.adminToken); err == nil {
-		httpServer.Handler = httpapi.New(httpapi.Config{Service: s.Service, Ready: node.Ready, Log: log})
+		httpServer.Handler = httpapi.New(httpapi.Config{Service: s.Service, Ready: node.Ready, Pages: web.New(s.Service, log), Log: log})
 		log.Info("serving", "address", listener.Addr().String(), "url", s.PublicURL(), "node", node.Identity.Name, "version", buildVersion())
 		err = answerUntilStopped(ctx, httpServer, listener, func() error { return up(ctx, s) })
 	}
@@ -219,6 +220,8 @@ func newNode(o *serveFlags, s *server, log *slog.Logger) (*service.Node, error) 
 	}
 	if confined, why := shim.Confinement(); !confined && o.workers > 0 {
 		log.Warn("runs are not confined: a repository's code can read all that this server can, its secret key included", "reason", why)
+	} else if why != "" && o.workers > 0 {
+		log.Warn("runs are confined only in part", "reason", why)
 	}
 	o.tools.CacheDir = s.dir.path("cache", "tools")
 	return s.NewNode(service.NodeConfig{
