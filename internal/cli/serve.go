@@ -91,7 +91,7 @@ func serve(ctx context.Context, o *serveFlags, up func(context.Context, *server)
 	defer closeDB()
 
 	s := &server{dir: dir, Service: service.New(db, service.Config{
-		PublicURL: cmp.Or(o.publicURL, localURL(listener, o.tlsCert != "")), MaxQueue: o.maxQueue, Log: log,
+		PublicURL: cmp.Or(o.publicURL, localURL(listener, o.tlsCert != "")), MaxQueue: o.maxQueue, WebhookTargets: o.webhookTargets, Log: log,
 		Git: git.New(git.Config{CacheDir: dir.path("cache", "git"), AllowLocal: o.allowLocalRepos, MaxCheckoutBytes: o.maxCheckoutMB << 20}),
 	})}
 	node, err := newNode(o, s, log)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/netip"
 	"net/url"
 	"os"
 	"strings"
@@ -39,6 +40,9 @@ type serveFlags struct {
 	statefulTypes                      []string
 	maxCheckoutMB, maxPlanMB, maxLogMB int64
 
+	allowWebhookTargets []string
+	webhookTargets      []netip.Prefix
+
 	tools     toolchain.Config
 	mirrorKey string
 	retention store.Retention
@@ -59,6 +63,7 @@ func (o *serveFlags) register(f *pflag.FlagSet, dirName string) {
 	f.DurationVar(&o.drainTimeout, "drain-timeout", 10*time.Minute, "how long running actions may go on after SIGTERM")
 	f.DurationVar(&o.stopGrace, "stop-grace", 2*time.Minute, "time between interrupting the tool and killing it")
 	f.BoolVar(&o.allowLocalRepos, "allow-local-repos", false, "let projects use repositories on this machine")
+	f.StringSliceVar(&o.allowWebhookTargets, "allow-webhook-targets", nil, "loopback, private or link-local ranges that webhooks may be sent to (CIDRs or addresses)")
 	f.StringSliceVar(&o.passEnv, "pass-env", nil, "variables of the server's environment that runs get (names or globs)")
 	f.StringSliceVar(&o.sandboxRead, "sandbox-read", nil, "further paths that runs may read")
 	f.StringSliceVar(&o.sandboxWrite, "sandbox-write", nil, "further paths that runs may write")
@@ -105,6 +110,17 @@ func (o *serveFlags) check() error {
 		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || o.publicURL != u.Scheme+"://"+u.Host {
 			return errors.New("--public-url must be a scheme and a host with no path, such as https://planward.example.com")
 		}
+	}
+	for _, text := range o.allowWebhookTargets {
+		text = strings.TrimSpace(text)
+		prefix, err := netip.ParsePrefix(text)
+		if address, notOne := netip.ParseAddr(text); notOne == nil {
+			prefix, err = address.Prefix(address.BitLen())
+		}
+		if err != nil {
+			return fmt.Errorf("--allow-webhook-targets has %q: give ranges or addresses, such as 10.0.0.0/8,127.0.0.1", text)
+		}
+		o.webhookTargets = append(o.webhookTargets, prefix)
 	}
 	if o.mirrorKey != "" {
 		key, err := os.ReadFile(o.mirrorKey)

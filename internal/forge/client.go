@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -46,7 +45,7 @@ func NewClient(kind Kind, forgeURL, repoURL, token string, httpClient *http.Clie
 	c := &Client{kind: cmp.Or(kind, Detect(forgeURL, repoURL)), token: strings.TrimSpace(token)}
 	var err error
 	if c.api, c.repo, err = endpoints(c.kind, forgeURL, repoURL); err != nil {
-		return nil, err
+		return nil, refuse("%v", err)
 	}
 	switch c.kind {
 	case GitHub:
@@ -54,12 +53,12 @@ func NewClient(kind Kind, forgeURL, repoURL, token string, httpClient *http.Clie
 	case GitLab:
 		c.dialect = gitLabAPI
 	case "":
-		return nil, errors.New("the URLs do not say whether the forge is GitHub or GitLab: end forge_url with /api/v3 for GitHub or /api/v4 for GitLab")
+		return nil, refuse("the URLs do not say whether the forge is GitHub or GitLab: end forge_url with /api/v3 for GitHub or /api/v4 for GitLab")
 	default:
-		return nil, unknownKind(kind)
+		return nil, refuse("%v", unknownKind(kind))
 	}
 	if c.token == "" || strings.ContainsFunc(c.token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return nil, errors.New("forge_token is empty or holds a character that no token has: paste it again")
+		return nil, refuse("forge_token is empty or holds a character that no token has: paste it again")
 	}
 	if httpClient != nil {
 		c.http = *httpClient

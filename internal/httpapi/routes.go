@@ -6,6 +6,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/forge"
 )
 
 const (
@@ -28,6 +29,23 @@ func (s *server) routes(router chi.Router) {
 				router.Method(method, path, s.guarded(h))
 			}
 		}
+	}
+	for path, h := range s.triggerRoutes() {
+		router.Post(path, s.open(func(r *request) error {
+			if err := r.readPath(); err != nil {
+				return err
+			}
+			return h(r)
+		}))
+	}
+}
+
+// triggerRoutes take no member's token: each checks a secret of its own.
+func (s *server) triggerRoutes() map[string]handler {
+	return map[string]handler{
+		pipelinePath + "/webhook":     s.triggerRun,
+		projectPath + "/hooks/github": s.receiveHook(forge.GitHub),
+		projectPath + "/hooks/gitlab": s.receiveHook(forge.GitLab),
 	}
 }
 
@@ -58,6 +76,13 @@ func (s *server) guardedRoutes() map[string]route {
 
 		workspacePath + "/variables":      {get: paged(s.listVariables), post: save(s.CreateVariable)},
 		workspacePath + "/variables/{id}": {get: getByID(s.FindVariable), patch: saveByID(s.UpdateVariable), delete: removeByID(s.DeleteVariable)},
+
+		workspacePath + "/webhooks":                 {get: list(s.FindWebhooks), post: save(s.CreateWebhook)},
+		workspacePath + "/webhooks/{id}":            {get: getByID(s.FindWebhook), patch: saveByID(s.UpdateWebhook), delete: removeByID(s.DeleteWebhook)},
+		workspacePath + "/webhooks/{id}/deliveries": {get: listByID(s.FindWebhookDeliveries)},
+
+		projectPath + "/hooks/deliveries": {get: list(s.FindHookDeliveries)},
+		pipelinePath + "/webhook_token":   {post: get(s.CreateTriggerToken), delete: remove(s.DeleteTriggerToken)},
 
 		workspacePath + "/projects": {get: list(s.FindProjects), post: save(s.CreateProject)},
 		projectPath:                 {get: get(s.FindProject), patch: save(s.UpdateProject), delete: remove(s.DeleteProject)},

@@ -211,7 +211,7 @@ func (h *holder) readRepository(ctx context.Context, watch *watch) (*api.Revisio
 
 	commit, key := r.Commit, repoKey(project.ID)
 	if commit == nil {
-		found, err := h.cfg.Git.Resolve(ctx, key, remote(project), r.Ref, r.Requested)
+		found, err := h.findCommit(ctx, project, r)
 		if err != nil {
 			return nil, causeOf(ctx, err)
 		}

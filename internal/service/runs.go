@@ -83,7 +83,7 @@ func (s *Service) startRun(ctx context.Context, q *store.Queries, p *store.Pipel
 	if err != nil {
 		return nil, false, err
 	}
-	if err := s.afterChange(ctx, q, stored); err != nil {
+	if err := s.afterChange(ctx, q, stored, known{}); err != nil {
 		return nil, false, err
 	}
 	if r.Trigger == api.TriggerPush && !p.Definition.NoSkipToMostRecent {

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
+	"net/netip"
 	"strings"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 
 	"github.com/planward/planward/api"
 	"github.com/planward/planward/internal/git"
+	"github.com/planward/planward/internal/outbound"
 	"github.com/planward/planward/internal/store"
 )
 
@@ -23,8 +26,10 @@ type Config struct {
 	PublicURL string
 	// MaxQueue bounds the runs of one pipeline that have not ended.
 	MaxQueue int
-	Git      *git.Client
-	Log      *slog.Logger
+	// WebhookTargets are the ranges, beside public addresses, that webhooks may be sent to.
+	WebhookTargets []netip.Prefix
+	Git            *git.Client
+	Log            *slog.Logger
 }
 
 // Service is safe for concurrent use.
@@ -37,6 +42,8 @@ type Service struct {
 	metrics *metrics
 	served  *cache[*Document]
 	decoded *cache[*api.TerraformPlan]
+
+	webhookClient *http.Client
 }
 
 const cacheBytes = 32 << 20
@@ -47,6 +54,7 @@ func New(db *store.DB, cfg Config) *Service {
 		cfg: cfg, db: db, log: cfg.Log,
 		auth: newAuthenticator(), hub: newHub(), metrics: newMetrics(db),
 		served: newCache[*Document](cacheBytes), decoded: newCache[*api.TerraformPlan](cacheBytes),
+		webhookClient: outbound.NewHTTPClient(cfg.WebhookTargets),
 	}
 }
 

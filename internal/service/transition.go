@@ -27,6 +27,7 @@ func (s *Service) changeRunIn(ctx context.Context, q *store.Queries, id int64, f
 	if err != nil {
 		return nil, err
 	}
+	before := knownOf(r)
 	if err := fn(q, r); err != nil {
 		return nil, err
 	}
@@ -36,13 +37,16 @@ func (s *Service) changeRunIn(ctx context.Context, q *store.Queries, id int64, f
 	if err := q.SaveRun(ctx, r); err != nil {
 		return nil, err
 	}
-	return r, s.afterChange(ctx, q, r)
+	return r, s.afterChange(ctx, q, r, before)
 }
 
 // afterChange runs in the transaction that created the run or changed it.
-func (s *Service) afterChange(ctx context.Context, q *store.Queries, r *store.Run) error {
-	if r.Status == r.Was {
-		return nil
+func (s *Service) afterChange(ctx context.Context, q *store.Queries, r *store.Run, before known) error {
+	if err := s.announce(ctx, q, r, before); err != nil || r.Status == r.Was {
+		return err
+	}
+	if err := queueReports(ctx, q, r); err != nil {
+		return err
 	}
 	if r.HasSnapshot && r.Status.Ended() && r.MayRetry() != nil && !lost(r) {
 		if err := q.DeleteSnapshot(ctx, r.ID); err != nil {

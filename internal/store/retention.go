@@ -20,6 +20,8 @@ type Retention struct {
 // MinStateVersions is how many versions of a state retention always leaves.
 const MinStateVersions = 10
 
+const keepDeliveries = 30 * 24 * time.Hour
+
 // Prune removes what has outlived its retention, in small statements that skip rows in use.
 func (q *Queries) Prune(ctx context.Context, r Retention) error {
 	const endedRuns = `SELECT id FROM runs WHERE ended AND finished_at < now() - $1::interval AND %s LIMIT 100 FOR NO KEY UPDATE SKIP LOCKED`
@@ -45,6 +47,8 @@ func (q *Queries) Prune(ctx context.Context, r Retention) error {
 					AND (a.blocking OR EXISTS (SELECT FROM recovered_states WHERE action_execution_id = a.id)))`) + `) RETURNING pipeline_id)
 			UPDATE pipelines SET run_count = run_count - n FROM (SELECT pipeline_id, count(*) n FROM gone GROUP BY 1) g WHERE id = g.pipeline_id`},
 		{"audit trail", r.Audit, `DELETE FROM audit WHERE id IN (SELECT id FROM audit WHERE created_at < now() - $1::interval LIMIT 1000)`},
+		{"forge deliveries", keepDeliveries, `DELETE FROM hook_deliveries WHERE id IN (SELECT id FROM hook_deliveries WHERE created_at < now() - $1::interval LIMIT 1000)`},
+		{"webhook deliveries", keepDeliveries, `DELETE FROM webhook_deliveries WHERE id IN (SELECT id FROM webhook_deliveries WHERE created_at < now() - $1::interval LIMIT 1000)`},
 		{"sessions", time.Minute, `DELETE FROM tokens WHERE kind IN ('SESSION', 'LINK') AND expires_at < now() - $1::interval`},
 		{"nodes", 30 * 24 * time.Hour, `DELETE FROM nodes WHERE lease_until < now() - $1::interval`},
 	} {

@@ -1,5 +1,5 @@
 // Package worker does a node's background work: it takes River's jobs, renews
-// the lease, sweeps and prunes.
+// the lease, starts scheduled runs, sweeps and prunes.
 package worker
 
 import (
@@ -19,6 +19,7 @@ import (
 
 const (
 	maxSweepEvery = 2 * time.Second
+	scheduleEvery = time.Second
 	pruneEvery    = time.Hour
 	// pollEvery only backs up River's notifications.
 	pollEvery = time.Second
@@ -26,7 +27,7 @@ const (
 
 // Config says how much work a node takes.
 type Config struct {
-	// Workers is how many runs it advances at once. With 0 it takes none.
+	// Workers is how many runs it advances at once. With 0 it takes none, and sends no report or webhook.
 	Workers int
 	// DrainTimeout is how long running actions may go on after Stop, and StopGrace how long they then have to stop.
 	DrainTimeout, StopGrace time.Duration
@@ -69,6 +70,7 @@ func (w *Worker) start(ctx context.Context, db *store.DB) (err error) {
 		return w.node.Renew(ctx)
 	})
 	w.every(ctx, tick, "sweep", func(ctx context.Context) error { return errors.Join(w.node.Sweep(ctx), w.node.Resume(ctx)) })
+	w.every(ctx, scheduleEvery, "start scheduled runs", func(ctx context.Context) error { return w.node.StartScheduledRuns(ctx, time.Now()) })
 	w.every(ctx, pruneEvery, "prune", w.node.Prune)
 	if w.cfg.Workers == 0 {
 		return nil
@@ -76,9 +78,15 @@ func (w *Worker) start(ctx context.Context, db *store.DB) (err error) {
 
 	workers := river.NewWorkers()
 	river.AddWorker(workers, &advanceRun{node: w.node})
+	river.AddWorker(workers, &sendReport{node: w.node})
+	river.AddWorker(workers, &deliverWebhook{node: w.node})
 	w.jobs, err = river.NewClient(db.Driver(), &river.Config{
 		ID: w.node.Identity.Boot, Workers: workers, Logger: slog.New(quietRiver{w.cfg.Log.Handler()}),
-		Queues:        map[string]river.QueueConfig{store.QueueRuns: {MaxWorkers: w.cfg.Workers}},
+		Queues: map[string]river.QueueConfig{
+			store.QueueRuns:     {MaxWorkers: w.cfg.Workers},
+			store.QueueReports:  {MaxWorkers: senders},
+			store.QueueWebhooks: {MaxWorkers: senders},
+		},
 		FetchCooldown: store.FetchCooldown, FetchPollInterval: pollEvery,
 		CompletedJobRetentionPeriod: time.Hour,
 	})

@@ -1,0 +1,134 @@
+package forge
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/render"
+)
+
+// Comment is what a pull request is told of a run.
+type Comment struct {
+	Pipeline, Revision, Link string
+	// Standing completes "The run …".
+	Standing string
+	// Cause is why the run failed, where no plan did.
+	Cause string
+	Plans []Plan
+	// Values allows attribute values, and causes, which may quote them.
+	Values bool
+}
+
+// Plan is one Plan or drift check of the run. Diff is nil if it made none, and Cause is empty unless it failed.
+type Plan struct {
+	Name  string
+	Drift bool
+	Diff  *api.TerraformPlan
+	Cause string
+}
+
+const (
+	maxCauseRunes = 1500
+	// cutRoom is what a diff that is cut needs to say so, and leastRoom what it needs to say anything.
+	cutRoom   = 128
+	leastRoom = 200
+	leftOut   = "\n%d more plans do not fit here: open the run.\n"
+)
+
+// Markdown writes the comment in at most limit bytes. Where it must be cut, the
+// rows that destroy something, in every plan, get their room before all else.
+func (c Comment) Markdown(limit int) string {
+	text := fmt.Sprintf("## Planward: %s\n\n[The run](%s) of commit `%.12s` %s.\n", code(c.Pipeline), c.Link, c.Revision, c.Standing) + c.cause(c.Cause)
+
+	whole := make([]string, len(c.Plans))
+	needs, wants := make([]int, len(c.Plans)), make([]int, len(c.Plans))
+	for i, p := range c.Plans {
+		whole[i] = c.section(p, 0)
+		needs[i] = min(len(c.section(p.essence(), -1))+cutRoom, len(whole[i]))
+		wants[i] = len(whole[i]) - needs[i]
+	}
+	needs, left := share(needs, limit-len(text)-len(leftOut)-8)
+	wants, _ = share(wants, left)
+
+	dropped := 0
+	for i, p := range c.Plans {
+		room, section := needs[i]+wants[i], whole[i]
+		if len(section) > room && room >= leastRoom {
+			section = c.section(p, room)
+		}
+		if len(section) > room {
+			dropped++
+			continue
+		}
+		text += section
+	}
+	if dropped > 0 {
+		text += fmt.Sprintf(leftOut, dropped)
+	}
+	return text
+}
+
+// essence is the plan with only the rows that destroy something.
+func (p Plan) essence() Plan {
+	if p.Diff != nil {
+		doc := *p.Diff
+		doc.Resources = slices.DeleteFunc(slices.Clone(doc.Resources), func(r api.Resource) bool { return !r.ChangeType.Destroys() })
+		doc.StateChanges, doc.Findings = nil, nil
+		p.Diff = &doc
+	}
+	return p
+}
+
+// section writes a plan in room bytes if it can. A room of 0 is unbounded, and so is one below 0, which leaves the diff's values out.
+func (c Comment) section(p Plan, room int) string {
+	var tail string
+	if p.Drift && p.Diff != nil {
+		tail = fmt.Sprintf("\n**Changed outside: %d.**\n", len(p.Diff.Drift))
+	}
+	if p.Cause != "" {
+		tail += "\n**It failed.**\n" + c.cause(p.Cause)
+	}
+	if p.Diff == nil {
+		return "\n### " + code(p.Name) + "\n" + tail
+	}
+	options := render.MarkdownOptions{Title: p.Name, Values: c.Values && room >= 0}
+	if room > 0 {
+		options.MaxBytes = max(room-len(tail)-1, leastRoom/2)
+	}
+	return "\n" + render.Markdown(p.Diff, options) + tail
+}
+
+// cause writes an error as an indented block, which no text can close.
+func (c Comment) cause(text string) string {
+	switch {
+	case text == "":
+		return ""
+	case !c.Values:
+		return "\nThe cause is on the run's page.\n"
+	}
+	block := "\nThe cause:\n\n"
+	for line := range strings.SplitSeq(fmt.Sprintf("%.*s", maxCauseRunes, text), "\n") {
+		block += "    " + render.Safe(line) + "\n"
+	}
+	return block
+}
+
+func code(name string) string { return "`" + strings.ReplaceAll(render.Safe(name), "`", "'") + "`" }
+
+// share divides a budget evenly, and passes on what a small want does not use.
+func share(wants []int, budget int) (shares []int, left int) {
+	order := make([]int, len(wants))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(wants[a], wants[b]) })
+	shares, left = make([]int, len(wants)), max(budget, 0)
+	for n, i := range order {
+		shares[i] = min(wants[i], left/(len(order)-n))
+		left -= shares[i]
+	}
+	return shares, left
+}

@@ -1,0 +1,181 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/outbound"
+	"github.com/planward/planward/internal/store"
+)
+
+// Webhooks are for admins alone, also to read, since a target's URL may be its password.
+
+var webhookEvents = []api.WebhookEvent{
+	api.WebhookExecutionStarted, api.WebhookExecutionWaiting, api.WebhookExecutionSuccessful,
+	api.WebhookExecutionFailed, api.WebhookExecutionFinished, api.WebhookDriftDetected,
+}
+
+// deletedProject can be no project's name.
+const deletedProject = "(deleted)"
+
+func webhookPath(id int64) string { return fmt.Sprintf("/webhooks/%d", id) }
+
+func noWebhook(err error, id int64) error {
+	return missing(err, "webhook %d does not exist in this workspace", id)
+}
+
+func (s *Service) webhook(domain string, h *store.Webhook) *api.Webhook {
+	return &api.Webhook{
+		Links: s.linksBelow(workspacePath(domain), webhookPath(h.ID)), ID: h.ID,
+		TargetURL: h.Target.URL, Events: h.Events, Format: h.Format, CreateDate: h.Created,
+		Projects: each(h.Projects, func(name string) string { return cmp.Or(name, deletedProject) }),
+	}
+}
+
+func (s *Service) FindWebhooks(ctx context.Context, c *Caller, at At, o api.PageOptions) (*api.WebhookList, error) {
+	g, err := c.as(at.Domain, api.RoleAdmin)
+	if err != nil {
+		return nil, err
+	}
+	w := window(o)
+	hooks, total, err := s.db.FindWebhooks(ctx, g.Workspace.ID, w)
+	return &api.WebhookList{
+		Links: s.linksBelow(workspacePath(at.Domain), "/webhooks"), Page: pageOf(w, len(hooks), total),
+		Webhooks: each(hooks, func(h store.Webhook) api.Webhook { return *s.webhook(at.Domain, &h) }),
+	}, err
+}
+
+func (s *Service) FindWebhook(ctx context.Context, c *Caller, at At, id int64) (*api.Webhook, error) {
+	g, err := c.as(at.Domain, api.RoleAdmin)
+	if err != nil {
+		return nil, err
+	}
+	h, err := s.db.FindWebhook(ctx, g.Workspace.ID, id)
+	if err != nil {
+		return nil, noWebhook(err, id)
+	}
+	return s.webhook(at.Domain, h), nil
+}
+
+func (s *Service) CreateWebhook(ctx context.Context, c *Caller, at At, req api.WebhookRequest) (saved *api.Webhook, err error) {
+	g, err := c.as(at.Domain, api.RoleAdmin)
+	if err != nil {
+		return nil, err
+	}
+	err = s.db.InTx(ctx, func(q *store.Queries) error {
+		saved, err = s.saveWebhook(ctx, q, g, &store.Webhook{}, req, "WEBHOOK_CREATED")
+		return err
+	})
+	return saved, err
+}
+
+// UpdateWebhook also counts for the deliveries that are still being tried.
+func (s *Service) UpdateWebhook(ctx context.Context, c *Caller, at At, id int64, req api.WebhookRequest) (saved *api.Webhook, err error) {
+	g, err := c.as(at.Domain, api.RoleAdmin)
+	if err != nil {
+		return nil, err
+	}
+	err = s.db.InTx(ctx, func(q *store.Queries) error {
+		h, err := q.LockWebhook(ctx, g.Workspace.ID, id)
+		if err != nil {
+			return noWebhook(err, id)
+		}
+		saved, err = s.saveWebhook(ctx, q, g, h, req, "WEBHOOK_UPDATED")
+		return err
+	})
+	return saved, err
+}
+
+func (s *Service) saveWebhook(ctx context.Context, q *store.Queries, g *store.Grant, h *store.Webhook, req api.WebhookRequest, action string) (*api.Webhook, error) {
+	if err := changeWebhook(h, req); err != nil {
+		return nil, err
+	}
+	if req.Projects != nil {
+		h.ProjectIDs, h.Projects = nil, nil
+	}
+	for _, name := range req.Projects {
+		p, err := q.FindProject(ctx, g.Workspace.ID, name)
+		if errors.Is(err, store.ErrNotFound) {
+			return nil, invalid("projects names %.100q, which this workspace does not have: list only its projects, or none for all", name)
+		} else if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(h.ProjectIDs, p.ID) {
+			h.ProjectIDs, h.Projects = append(h.ProjectIDs, p.ID), append(h.Projects, p.Name)
+		}
+	}
+	made := ""
+	if h.Target.Secret == "" {
+		made = outbound.NewSecret()
+		h.Target.Secret = made
+	}
+	if err := q.SaveWebhook(ctx, g.Workspace.ID, h); err != nil {
+		return nil, err
+	}
+	saved := s.webhook(g.Workspace.Domain, h)
+	saved.SecretKey = made
+	return saved, audit(ctx, q, g, action, workspacePath(g.Workspace.Domain)+webhookPath(h.ID), fmt.Sprint(h.Events))
+}
+
+func changeWebhook(h *store.Webhook, req api.WebhookRequest) error {
+	setText(&h.Target.URL, req.TargetURL)
+	if err := outbound.CheckURL(h.Target.URL); err != nil {
+		return invalid("target_url: %v", err)
+	}
+	setText(&h.Target.Secret, req.SecretKey)
+	if err := checkName("secret_key", h.Target.Secret); err != nil {
+		return err
+	}
+	set(&h.Format, req.Format)
+	h.Format = cmp.Or(api.WebhookFormat(strings.ToUpper(string(h.Format))), api.WebhookJSON)
+	if h.Format != api.WebhookJSON && h.Format != api.WebhookSlack {
+		return invalid("format is %.100q: use JSON or SLACK", h.Format)
+	}
+	if req.Events != nil {
+		h.Events = nil
+	}
+	for _, given := range req.Events {
+		event := api.WebhookEvent(strings.ToUpper(string(given)))
+		if !slices.Contains(webhookEvents, event) {
+			return invalid("events has %.100q: use any of %v", given, webhookEvents)
+		}
+		if !slices.Contains(h.Events, event) {
+			h.Events = append(h.Events, event)
+		}
+	}
+	if len(h.Events) == 0 {
+		h.Events = webhookEvents
+	}
+	return nil
+}
+
+// DeleteWebhook drops the deliveries that are still being tried.
+func (s *Service) DeleteWebhook(ctx context.Context, c *Caller, at At, id int64) error {
+	g, err := c.as(at.Domain, api.RoleAdmin)
+	if err != nil {
+		return err
+	}
+	return s.db.InTx(ctx, func(q *store.Queries) error {
+		if err := q.DeleteWebhook(ctx, g.Workspace.ID, id); err != nil {
+			return noWebhook(err, id)
+		}
+		return audit(ctx, q, g, "WEBHOOK_DELETED", workspacePath(at.Domain)+webhookPath(id), "")
+	})
+}
+
+// FindWebhookDeliveries lists what a webhook was sent, newest first.
+func (s *Service) FindWebhookDeliveries(ctx context.Context, c *Caller, at At, id int64, o api.PageOptions) (*api.WebhookDeliveryList, error) {
+	if _, err := s.FindWebhook(ctx, c, at, id); err != nil {
+		return nil, err
+	}
+	w := window(o)
+	deliveries, total, err := s.db.FindWebhookDeliveries(ctx, id, w)
+	return &api.WebhookDeliveryList{
+		Links: s.linksBelow(workspacePath(at.Domain), webhookPath(id)+"/deliveries"), Page: pageOf(w, len(deliveries), total), Deliveries: deliveries,
+	}, err
+}

@@ -1,0 +1,145 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"github.com/planward/planward/api"
+)
+
+// QueueWebhooks is apart from the others, so that a dead receiver holds up only its like.
+const QueueWebhooks = "webhooks"
+
+// DeliverWebhook is the job that sends one event to one webhook.
+type DeliverWebhook struct {
+	DeliveryID int64 `json:"delivery_id"`
+}
+
+func (DeliverWebhook) Kind() string                 { return "deliver_webhook" }
+func (DeliverWebhook) InsertOpts() river.InsertOpts { return river.InsertOpts{Queue: QueueWebhooks} }
+
+type Webhook struct {
+	ID         int64
+	Events     []api.WebhookEvent
+	ProjectIDs []int64
+	// Projects are their names, with "" for one that has been deleted.
+	Projects []string
+	Format   api.WebhookFormat
+	Created  time.Time
+	Sealed   []byte
+	Target   WebhookTarget `db:"-"`
+}
+
+// WebhookTarget is stored as sealed JSON.
+type WebhookTarget struct {
+	URL    string `json:"url"`
+	Secret string `json:"secret"`
+}
+
+const webhookColumns = `id, events, project_ids,
+	ARRAY(SELECT coalesce(p.name, '') FROM unnest(project_ids) WITH ORDINALITY i (id, n) LEFT JOIN projects p USING (id) ORDER BY n),
+	format, created_at, sealed_target`
+
+// SaveWebhook creates a webhook that has no id.
+func (q *Queries) SaveWebhook(ctx context.Context, workspaceID int64, h *Webhook) (err error) {
+	if h.ID == 0 {
+		if h.ID, err = q.nextID(ctx, "webhooks"); err != nil {
+			return err
+		}
+	}
+	if h.Sealed, err = sealJSON(q, rowName("webhooks", h.ID), h.Target); err != nil {
+		return err
+	}
+	h.Created, err = value[time.Time](ctx, q, `
+		INSERT INTO webhooks (id, workspace_id, events, project_ids, format, sealed_target) VALUES ($1, $2, $3, coalesce($4::bigint[], '{}'), $5, $6)
+		ON CONFLICT (id) DO UPDATE SET events = $3, project_ids = excluded.project_ids, format = $5, sealed_target = $6
+		RETURNING created_at`, h.ID, workspaceID, h.Events, h.ProjectIDs, h.Format, h.Sealed)
+	return err
+}
+
+func (q *Queries) FindWebhook(ctx context.Context, workspaceID, id int64) (*Webhook, error) {
+	return q.findWebhook(ctx, `workspace_id = $1 AND id = $2`, workspaceID, id)
+}
+
+func (q *Queries) LockWebhook(ctx context.Context, workspaceID, id int64) (*Webhook, error) {
+	return q.findWebhook(ctx, `workspace_id = $1 AND id = $2 FOR NO KEY UPDATE`, workspaceID, id)
+}
+
+func (q *Queries) findWebhook(ctx context.Context, where string, args ...any) (*Webhook, error) {
+	h, err := one[Webhook](ctx, q, `SELECT `+webhookColumns+` FROM webhooks WHERE `+where, args...)
+	if err != nil {
+		return nil, err
+	}
+	return &h, q.openWebhook(ctx, &h)
+}
+
+func (q *Queries) openWebhook(ctx context.Context, h *Webhook) error {
+	return openJSON(ctx, q, rowName("webhooks", h.ID), h.Sealed, &h.Target)
+}
+
+func (q *Queries) FindWebhooks(ctx context.Context, workspaceID int64, w Window) ([]Webhook, int, error) {
+	hooks, total, err := page[Webhook](ctx, q, w, webhookColumns, `FROM webhooks WHERE workspace_id = $1`, `id`, workspaceID)
+	for i := 0; err == nil && i < len(hooks); i++ {
+		err = q.openWebhook(ctx, &hooks[i])
+	}
+	return hooks, total, err
+}
+
+func (q *Queries) DeleteWebhook(ctx context.Context, workspaceID, id int64) error {
+	return q.change(ctx, `DELETE FROM webhooks WHERE workspace_id = $1 AND id = $2`, workspaceID, id)
+}
+
+// Subscriber is a webhook that covers a project.
+type Subscriber struct {
+	ID     int64
+	Events []api.WebhookEvent
+}
+
+// FindSubscribers also keeps them from being deleted under the transaction, which would fail it.
+func (q *Queries) FindSubscribers(ctx context.Context, p Place) ([]Subscriber, error) {
+	return all[Subscriber](ctx, q, `SELECT id, events FROM webhooks
+		WHERE workspace_id = $1 AND (project_ids = '{}' OR $2 = ANY(project_ids)) ORDER BY id FOR KEY SHARE`, p.WorkspaceID, p.ProjectID)
+}
+
+// CreateWebhookDelivery stores an event with the job that sends it.
+func (q *Queries) CreateWebhookDelivery(ctx context.Context, webhookID int64, messageID string, payload api.WebhookPayload) error {
+	id, err := value[int64](ctx, q, `INSERT INTO webhook_deliveries (webhook_id, message_id, payload) VALUES ($1, $2, $3) RETURNING id`,
+		webhookID, messageID, payload)
+	if err != nil {
+		return err
+	}
+	return q.Enqueue(ctx, DeliverWebhook{DeliveryID: id})
+}
+
+const deliveryColumns = `id, message_id, payload->>'type', (payload->'data'->>'id')::bigint, status, attempts, response_status, error,
+	created_at, attempted_at, retry_at`
+
+// FindWebhookDeliveries lists a webhook's deliveries, newest first.
+func (q *Queries) FindWebhookDeliveries(ctx context.Context, webhookID int64, w Window) ([]api.WebhookDelivery, int, error) {
+	return page[api.WebhookDelivery](ctx, q, w, deliveryColumns, `FROM webhook_deliveries WHERE webhook_id = $1`, `id DESC`, webhookID)
+}
+
+// PendingDelivery is all that an attempt needs.
+type PendingDelivery struct {
+	api.WebhookDelivery
+	Payload   api.WebhookPayload
+	WebhookID int64
+	Webhook   *Webhook `db:"-"`
+}
+
+func (q *Queries) FindPendingDelivery(ctx context.Context, id int64) (d PendingDelivery, err error) {
+	d, err = one[PendingDelivery](ctx, q, `SELECT `+deliveryColumns+`, payload, webhook_id FROM webhook_deliveries WHERE id = $1 AND status = $2`,
+		id, api.DeliveryPending)
+	if err == nil {
+		d.Webhook, err = q.findWebhook(ctx, `id = $1`, d.WebhookID)
+	}
+	return d, err
+}
+
+// SaveDeliveryAttempt writes how the last attempt went.
+func (q *Queries) SaveDeliveryAttempt(ctx context.Context, d api.WebhookDelivery) error {
+	return q.change(ctx, `UPDATE webhook_deliveries SET status = $2, attempts = $3, response_status = $4, error = $5, attempted_at = $6, retry_at = $7
+		WHERE id = $1`, d.ID, d.Status, d.Attempts, d.ResponseStatus, d.ErrorMessage, d.LastAttemptDate, d.NextAttemptDate)
+}
