@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -68,10 +69,19 @@ func (r *Runner) list(runID int64, suffix string) []uuid.UUID {
 }
 
 func (f folder) home() string        { return filepath.Join(f.private, "home") }
-func (f folder) files() string       { return filepath.Join(f.private, "files") }
 func (f folder) initOnly() string    { return filepath.Join(f.private, "init") }
 func (f folder) pluginCache() string { return filepath.Join(f.private, "plugins") }
 func (f folder) recordFile() string  { return filepath.Join(string(f.shim), "action") }
+
+// files holds the FILE variables. A plan may record such a path, so its Apply gets the same one.
+func (f folder) files(spec Spec) string {
+	return filepath.Join(f.run.Dir(), "files", cmp.Or(spec.PlanID, spec.ID).String())
+}
+
+// FilePath is where an action finds the FILE variable with that key.
+func (r *Runner) FilePath(spec Spec, key string) string {
+	return filepath.Join(r.folder(spec.RunID, spec.ID).files(spec), key)
+}
 
 func (f folder) mark(kind string) string { return string(f.shim) + kind }
 
@@ -108,6 +118,8 @@ type record struct {
 	Type api.ActionType
 	// Dir, PlanFile and StatePath are paths in the checkout. StatePath is empty unless the state is kept.
 	Dir, PlanFile, StatePath string
+	// Files is the directory of the FILE variables.
+	Files string
 	// StateSum is the SHA-256 of the state that was put in place.
 	StateSum       [sha256.Size]byte
 	Workspace      string
@@ -139,7 +151,7 @@ func (f folder) readRecord() (record, error) {
 func (f folder) clean() error {
 	var failures []error
 	if rec, err := f.readRecord(); err == nil {
-		failures = append(failures, f.cleanCheckout(rec))
+		failures = append(failures, f.cleanCheckout(rec), workdir.RemoveAll(rec.Files))
 	}
 	// The record goes whatever happened: a later call must not touch the next action's state.
 	for _, dir := range []string{string(f.shim), f.private, f.temp} {

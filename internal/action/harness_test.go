@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/google/uuid"
 
 	"github.com/planward/planward/api"
@@ -37,7 +38,7 @@ func must(t testing.TB, err error) {
 
 func equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
-	if d := cmp.Diff(want, got); d != "" {
+	if d := cmp.Diff(want, got, cmpopts.IgnoreFields(Result{}, "Configured")); d != "" {
 		t.Errorf("%s (-want +got):\n%s", what, d)
 	}
 }

@@ -48,7 +48,7 @@ func (r *Runner) job(f folder, s site, spec Spec, rec record, env tool.Env) (shi
 	if err != nil {
 		return shim.Job{}, err
 	}
-	sc := &script{folder: f, site: s, spec: spec, env: env, access: r.access(f), store: r.providers, planFile: planFile}
+	sc := &script{folder: f, site: s, spec: spec, env: env, access: alsoWriting(r.access(f), rec.Files), store: r.providers, planFile: planFile}
 	switch spec.Type {
 	case api.ActionPlan:
 		err = sc.plan(tool.PlanArgs(planFile, spec.Args), rec.Needs)
@@ -61,7 +61,7 @@ func (r *Runner) job(f folder, s site, spec Spec, rec record, env tool.Env) (shi
 	}
 	job := shim.Job{
 		Checkout: f.run.Work(), Dir: s.dir, Stages: sc.stages, Grace: r.config.StopGrace,
-		Hidden: r.config.DataDir, Mark: mark(f), Scratch: []string{f.temp, f.home(), f.files(), f.initOnly()},
+		Hidden: r.config.DataDir, Mark: mark(f), Scratch: []string{f.temp, f.home(), rec.Files, f.initOnly()},
 	}
 	if spec.Timeout > 0 {
 		job.Deadline = time.Now().Add(spec.Timeout)

@@ -37,7 +37,7 @@ func (f *follower) followPlan() Result {
 		plan, showErr = f.readPlan()
 	}
 	if plan != nil {
-		result.Diff = plan.Diff(f.diagnostics)
+		result.Diff, result.Configured = plan.Diff(f.diagnostics), plan.Configured
 	} else {
 		f.waitForEnd()
 		f.learn(f.readState(f.StatePath))

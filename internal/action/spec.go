@@ -102,7 +102,9 @@ type Result struct {
 	// Unconfirmed says that an Apply may have changed more than the state shows.
 	Unconfirmed bool
 	// Diff is nil without a readable plan.
-	Diff       *api.TerraformPlan
+	Diff *api.TerraformPlan
+	// Configured says whether the configuration of a Plan sets an attribute.
+	Configured func(address, attribute string) bool
 	Workspace  string
 	PlanSHA256 string
 	// State is the kept state after an Apply, if the file is sound.

@@ -86,7 +86,11 @@ func (r *Runner) start(f folder, spec Spec) error {
 	if err != nil {
 		return err
 	}
+	rec.Files = f.files(spec)
 	if err := f.writeRecord(rec); err != nil {
+		return err
+	}
+	if err := writeVariables(rec.Files, spec.Files); err != nil {
 		return err
 	}
 	if err := furnish(f, checkout, spec, rec); err != nil {
@@ -134,12 +138,12 @@ func verifyPlan(checkout *os.Root, spec Spec) error {
 	return nil
 }
 
-// environment makes the action's private directories and FILE variables, and the environment that names them.
+// environment makes the action's private directories, and the environment that names them.
 func (r *Runner) environment(f folder, spec Spec) (tool.Env, error) {
 	if err := errors.Join(workdir.RemoveAll(f.private), workdir.RemoveAll(f.temp)); err != nil {
 		return nil, err
 	}
-	for _, dir := range []string{f.home(), f.files(), f.initOnly(), f.pluginCache()} {
+	for _, dir := range []string{f.home(), f.initOnly(), f.pluginCache()} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return nil, err
 		}
@@ -150,14 +154,11 @@ func (r *Runner) environment(f folder, spec Spec) (tool.Env, error) {
 	}
 	variables := map[string]string{}
 	maps.Copy(variables, spec.Env)
-	for key, content := range spec.Files {
+	for key := range spec.Files {
 		if !filepath.IsLocal(key) || filepath.Base(key) != key {
 			return nil, fmt.Errorf("%q cannot be the name of a FILE variable: rename it", key)
 		}
-		variables[key] = filepath.Join(f.files(), key)
-		if err := os.WriteFile(variables[key], []byte(content), 0o600); err != nil {
-			return nil, err
-		}
+		variables[key] = r.FilePath(spec, key)
 	}
 	return r.inherited.Build(variables, tool.Places{
 		Home: f.home(), Temp: f.temp, PluginCache: f.pluginCache(), Workspace: spec.Workspace,
@@ -192,6 +193,17 @@ func (r *Runner) describe(s site, spec Spec, env tool.Env) (record, error) {
 		rec.Notes = append(rec.Notes, "$ cd "+tool.Quote(dir))
 	}
 	return rec, nil
+}
+
+func writeVariables(dir string, files map[string]string) error {
+	err := workdir.RemoveAll(dir)
+	if err == nil {
+		err = os.MkdirAll(dir, 0o700)
+	}
+	for key, content := range files {
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, key), []byte(content), 0o600))
+	}
+	return err
 }
 
 // furnish puts into the checkout what the commands expect there.

@@ -105,6 +105,8 @@ func (f *follower) advice(c shim.Command, complaint string) string {
 	case c.Name == cmdInit && strings.Contains(complaint, "selected workspace") && strings.Contains(complaint, "does not exist"):
 		return fmt.Sprintf("\nCreate the workspace once, in a checkout with the same backend: %s. Then run the pipeline again.",
 			tool.Display(c.Argv[0], []string{"workspace", "new", f.Workspace}, f.scrubber.Text))
+	case c.Name == cmdApply && (strings.Contains(complaint, "Mismatch between input and plan variable") || strings.Contains(complaint, "Can't change variable")):
+		return "\nA TF_VAR_ variable has another value than it had in the Plan. Set it back and retry, or run the pipeline again."
 	case confined && strings.Contains(strings.ToLower(complaint), "permission denied"):
 		return "\nIf that is a path outside the repository, the server's operator can open it with --sandbox-read or --sandbox-write."
 	}

@@ -99,6 +99,7 @@ type Step struct {
 	Lost        bool      `json:"lost,omitempty"`     // its node may yet hand in the result
 	Blocking    bool      `json:"blocking,omitempty"` // lost, and not acknowledged
 	Recovered   bool      `json:"recovered,omitempty"`
+	LostOn      uuid.UUID `json:"lost_on,omitzero"` // the id of that node
 
 	// Of a gate.
 	Description string         `json:"description,omitempty"`

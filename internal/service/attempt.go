@@ -113,7 +113,8 @@ func abandon(ctx context.Context, q *store.Queries, runID int64, step *run.Step)
 		return nil, nil, err
 	}
 	diff.Abandon(doc)
-	encoded, err := store.EncodeDiff(doc, true)
+	// Only what an earlier attempt applied can still be APPLIED.
+	encoded, err := store.EncodeApplied(doc, doc)
 	return encoded, run.Summarize(doc, api.ActionApply, true), err
 }
 
@@ -149,7 +150,7 @@ func (a *attempt) follow(ctx context.Context, past recall) (action.Result, error
 	observer.Began = func(doc *api.TerraformPlan) {
 		addresses = each(doc.Resources, func(row api.Resource) string { return row.Address })
 		doc.Risk, doc.Findings = past.review.Risk, past.review.Findings
-		encoded, err := store.EncodeDiff(doc, false)
+		encoded, err := store.EncodeDiff(doc)
 		if err != nil {
 			fail(err)
 			return
@@ -232,7 +233,7 @@ func (n *Node) judge(r *store.Run, step *run.Step, past recall, result action.Re
 	if def.Type == api.ActionApply {
 		doc.Risk, doc.Findings = past.review.Risk, past.review.Findings
 	} else {
-		n.Reviewer.Annotate(doc, review.Context{Targeted: step.Targeted})
+		n.Reviewer.Annotate(doc, review.Context{Targeted: step.Targeted, Configured: result.Configured})
 		if denied := review.ApplyRules(doc, each(def.Rules, rule)); len(denied) > 0 {
 			refuse(strings.Join(denied, "\n"))
 		}
@@ -242,7 +243,11 @@ func (n *Node) judge(r *store.Run, step *run.Step, past recall, result action.Re
 		refuse(describeDrift(doc.Drift))
 	}
 	o.result.Summary = run.Summarize(doc, def.Type, o.result.Failed)
-	o.diff, o.err = store.EncodeDiff(doc, def.Type == api.ActionApply)
+	if def.Type == api.ActionApply {
+		o.diff, o.err = store.EncodeApplied(doc, past.earlier)
+	} else {
+		o.diff, o.err = store.EncodeDiff(doc)
+	}
 	return o
 }
 

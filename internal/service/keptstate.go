@@ -134,6 +134,12 @@ func (a *attempt) claimState(ctx context.Context, q *store.Queries, r *store.Run
 	if err := a.letGo(ctx, q, r, spec, state, version); err != nil {
 		return nil, err
 	}
+	// The tool goes by the serial, which an upload cannot raise in an encrypted state.
+	if state.Source == store.SourceUpload && state.Version != r.Step(spec.PlanID).StateVersion {
+		if info, err := tool.ReadStateFile(spec.State); err == nil && info.Encrypted {
+			return nil, conflict("the saved plan is stale, since a state was uploaded after it was made: run the pipeline again")
+		}
+	}
 	return nil, q.NoteApply(ctx, r.PipelineID, r.ID)
 }
 

@@ -150,7 +150,8 @@ func (s *Service) UploadState(ctx context.Context, c *Caller, at At, req api.Sta
 			return conflict("the kept state of %s holds %d resources and has another lineage than this file: check that it is the right one, and then set force",
 				describeState(key), st.Resources)
 		}
-		if info.Serial <= st.Serial {
+		// The serial of an encrypted state cannot be raised: claimState makes up for that.
+		if info.Serial <= st.Serial && !info.Encrypted {
 			info.Serial = st.Serial + 1
 			if raw, err = tool.WithSerial(raw, info.Serial); err != nil {
 				return invalid("state: %v", err)

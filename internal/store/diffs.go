@@ -34,8 +34,8 @@ type change struct {
 	json      []byte
 }
 
-// EncodeDiff prepares a document. With history, its rows are also indexed by address.
-func EncodeDiff(doc *api.TerraformPlan, history bool) (*Diff, error) {
+// EncodeDiff prepares a document.
+func EncodeDiff(doc *api.TerraformPlan) (*Diff, error) {
 	var packed bytes.Buffer
 	zip, err := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
 	if err != nil {
@@ -47,25 +47,28 @@ func EncodeDiff(doc *api.TerraformPlan, history bool) (*Diff, error) {
 	if err := zip.Close(); err != nil {
 		return nil, err
 	}
-	d := &Diff{document: packed.Bytes(), review: Review{doc.Risk, doc.Findings}}
-	if !history {
-		return d, nil
-	}
-	for i := range doc.Resources {
-		raw, err := json.Marshal(&doc.Resources[i])
-		if err != nil {
-			return nil, err
+	return &Diff{document: packed.Bytes(), review: Review{doc.Risk, doc.Findings}}, nil
+}
+
+// EncodeApplied prepares a finished Apply's document, and its rows for the
+// resources' histories. What earlier, if not nil, had applied is there already.
+func EncodeApplied(doc, earlier *api.TerraformPlan) (*Diff, error) {
+	d, err := EncodeDiff(doc)
+	for i := 0; err == nil && i < len(doc.Resources); i++ {
+		if earlier == nil || earlier.Resources[i].Status != api.ResourceApplied {
+			c := change{address: doc.Resources[i].Address}
+			c.json, err = json.Marshal(&doc.Resources[i])
+			d.changes = append(d.changes, c)
 		}
-		d.changes = append(d.changes, change{doc.Resources[i].Address, false, raw})
 	}
-	for _, row := range doc.StateChanges {
-		raw, err := json.Marshal(row)
-		if err != nil {
-			return nil, err
+	for i := 0; err == nil && i < len(doc.StateChanges); i++ {
+		if earlier == nil || earlier.StateChanges[i].Status != api.ResourceApplied {
+			c := change{address: doc.StateChanges[i].Address, stateOnly: true}
+			c.json, err = json.Marshal(&doc.StateChanges[i])
+			d.changes = append(d.changes, c)
 		}
-		d.changes = append(d.changes, change{row.Address, true, raw})
 	}
-	return d, nil
+	return d, err
 }
 
 // SaveDiff stores a step's diff, in place of the one that its Apply began with.

@@ -50,6 +50,12 @@ func List(dataDir string) ([]int64, error) {
 // Dir is the path of the run's folder.
 func (r *Run) Dir() string { return r.dir }
 
+// Exists reports whether anything of the run is on this node.
+func (r *Run) Exists() bool {
+	_, err := os.Lstat(r.Dir())
+	return err == nil
+}
+
 // Work is the path of the checkout.
 func (r *Run) Work() string { return filepath.Join(r.dir, workDir) }
 

@@ -205,6 +205,11 @@ func (f fetcher) download(r release, from offer) (string, error) {
 		name = fmt.Sprintf("download %s %s %s%s", f.Routing, r, from.url.Host, from.url.Path)
 	}
 	if len(r.hashes) == 0 {
+		if from.verify != nil {
+			if err := from.verify(); err != nil {
+				return "", err
+			}
+		}
 		known, expected, against = from.hashes, from.hashes, "what its source lists"
 		if len(from.hashes) == 0 && name != "" {
 			known = []string{name}

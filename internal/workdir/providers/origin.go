@@ -36,6 +36,8 @@ type offer struct {
 	tokenHost string
 	// hashes are what the origin says of the package, if anything.
 	hashes []string
+	// verify checks the publisher's signature of hashes. A mirror has none.
+	verify func() error
 }
 
 // origin is a place that providers are installed from.
@@ -141,15 +143,16 @@ func (g registry) locate(r release) (offer, error) {
 		return offer{}, err
 	}
 	var download struct {
-		URL    string `json:"download_url"`
-		SHA256 string `json:"shasum"`
+		URL string `json:"download_url"`
+		signedSums
 	}
 	base, err := getJSON(g.client, u, &download)
 	if err != nil {
 		return offer{}, err
 	}
 	archive, err := base.Parse(download.URL)
-	return offer{url: archive, hashes: []string{"zh:" + download.SHA256}}, err
+	verify := func() error { return download.verify(g.client, base) }
+	return offer{url: archive, hashes: []string{"zh:" + download.SHA256}, verify: verify}, err
 }
 
 // networkMirror speaks the provider network mirror protocol.

@@ -15,6 +15,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ProtonMail/go-crypto/openpgp"
+	"github.com/ProtonMail/go-crypto/openpgp/armor"
+	"github.com/ProtonMail/go-crypto/openpgp/packet"
+
 	"github.com/planward/planward/internal/tool"
 )
 
@@ -35,19 +39,41 @@ func archiveOf(t *testing.T, name string) []byte {
 	return archive.Bytes()
 }
 
+func newSigner(t *testing.T) (publicKey string, sign func(string) string) {
+	entity, err := openpgp.NewEntity("Publisher", "", "publisher@example.com", &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA})
+	must(t, err)
+	var key strings.Builder
+	w, err := armor.Encode(&key, openpgp.PublicKeyType, nil)
+	must(t, err)
+	must(t, entity.Serialize(w))
+	must(t, w.Close())
+	return key.String(), func(text string) string {
+		var signature strings.Builder
+		must(t, openpgp.DetachSign(&signature, entity, strings.NewReader(text), nil))
+		return signature.String()
+	}
+}
+
 func TestFetchFromARegistry(t *testing.T) {
 	archive, downloads := archiveOf(t, "terraform-provider-cloud"), 0
 	sum := fmt.Sprintf("%x", sha256.Sum256(archive))
+	publicKey, sign := newSigner(t)
+	_, forge := newSigner(t)
 	documents := map[string]string{
 		"/.well-known/terraform.json": `{"providers.v1":"/v1/"}`,
 		"/v1/example/cloud/versions":  `{"versions":[{"version":"1.2.0"},{"version":"1.10.0"},{"version":"2.0.0"}]}`,
-		"/v1/example/cloud/1.10.0/download/" + runtime.GOOS + "/" + runtime.GOARCH: `{"download_url":"/a.zip","shasum":"` + sum + `"}`,
+		"/v1/example/cloud/1.10.0/download/" + runtime.GOOS + "/" + runtime.GOARCH: fmt.Sprintf(
+			`{"download_url":"/a.zip","shasum":%q,"shasums_url":"/sums","shasums_signature_url":"/sums.sig","signing_keys":{"gpg_public_keys":[{"ascii_armor":%q}]}}`,
+			sum, publicKey),
 	}
+	published := map[string]string{}
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch token := r.Header.Get("Authorization"); {
 		case r.URL.Path == "/a.zip" && token == "":
 			downloads++
 			_, _ = w.Write(archive)
+		case published[r.URL.Path] != "":
+			fmt.Fprint(w, published[r.URL.Path])
 		case token == "Bearer token" && documents[r.URL.Path] != "":
 			fmt.Fprint(w, documents[r.URL.Path])
 		default:
@@ -69,6 +95,14 @@ func TestFetchFromARegistry(t *testing.T) {
 		t.Fatalf("without a token: %v", err)
 	}
 	t.Setenv("TF_TOKEN_"+strings.ReplaceAll(host, ".", "_"), "token")
+	sums, others := sum+"  a.zip\n", strings.Repeat("0", 64)+"  a.zip\n"
+	for want, files := range map[string][2]string{"not signed by": {sums, forge(sums)}, "not among the signed": {others, sign(others)}} {
+		published["/sums"], published["/sums.sig"] = files[0], files[1]
+		if err := req.Fetch(io.Discard); err == nil || !strings.Contains(err.Error(), want) || downloads > 0 {
+			t.Fatalf("got %v after %d downloads, want %q", err, downloads, want)
+		}
+	}
+	published["/sums"], published["/sums.sig"] = sums, sign(sums)
 	for range 2 {
 		req.PluginCache = t.TempDir()
 		must(t, req.Fetch(io.Discard))

@@ -1,0 +1,55 @@
+package e2e
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/planward/planward/api"
+	h "github.com/planward/planward/test/harness"
+)
+
+// The binary lies outside the tree and runs in an empty directory, with no database given.
+func TestDemoNeedsNothingButTheBinary(t *testing.T) {
+	t.Parallel()
+	env := h.Env(t)
+	start := func() (*h.Process, api.ActionExecutionDetail) {
+		cmd := exec.Command(h.Binary(t), "demo", "--listen", "127.0.0.1:0", "--offline")
+		cmd.Dir, cmd.Env = t.TempDir(), env
+		demo := h.Spawn(t, cmd)
+		curl := demo.AwaitOutput(`curl -s -H 'Authorization: (Bearer \S+)' (\S+)\n`)
+		req := h.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, curl[2], nil))(t)
+		req.Header.Set("Authorization", curl[1])
+		resp := h.Must(http.DefaultClient.Do(req))(t)
+		defer resp.Body.Close()
+		var plan api.ActionExecutionDetail
+		h.Check(t, json.Unmarshal(h.Must(io.ReadAll(resp.Body))(t), &plan))
+		return demo, plan
+	}
+
+	demo, plan := start()
+	types, masked := map[api.ChangeType]bool{}, false
+	for _, row := range plan.TerraformPlan.Resources {
+		types[row.ChangeType], masked = true, masked || len(row.SensitivePaths) > 0
+	}
+	h.Equal(t, "change types, a masked value and findings", []any{len(types), masked, len(plan.TerraformPlan.Findings) > 0}, []any{5, true, true})
+	h.Equal(t, "the exit code", demo.Stop(), 0)
+
+	_, again := start()
+	h.Equal(t, "the plan that a second start shows", again.ActionExecutionID, plan.ActionExecutionID)
+}
+
+func TestHelloExample(t *testing.T) {
+	t.Parallel()
+	read := func(name string) string {
+		return string(h.Must(os.ReadFile(filepath.Join("../../examples/hello", name)))(t))
+	}
+	p := h.Start(t, h.Options{}).NewProject(t, h.Files{"examples/hello/main.tf": read("main.tf")})
+	r := p.NewPipeline(read("pipeline.yml")).Run(api.StatusWaiting, "TF_VAR_greeting=good morning")
+	r.Do(api.OperationApprove, api.StatusSuccessful)
+	h.Equal(t, "the output", string(r.Step("Apply").TerraformPlan.Outputs[0].After), `"good morning"`)
+}

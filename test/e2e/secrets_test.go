@@ -1,0 +1,141 @@
+package e2e
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"io/fs"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/testenv"
+	h "github.com/planward/planward/test/harness"
+)
+
+const withSecrets = `
+variable "marked" { sensitive = true }
+variable "unmarked" {}
+variable "in_yaml" {}
+
+resource "random_password" "made" {
+  length  = 24
+  special = false
+}
+resource "terraform_data" "copies" {
+  input = { marked = var.marked, unmarked = "key=${var.unmarked}", yaml = var.in_yaml, made = random_password.made.result, neighbour = "stays-readable" }
+}
+resource "terraform_data" "downstream" { input = terraform_data.copies.output }
+resource "terraform_data" "prints" {
+  input = terraform_data.downstream.output
+  provisioner "local-exec" {
+    command = "echo ${self.output.made} ${self.output.marked} ${var.unmarked} $(printf %s $TF_VAR_in_yaml | base64) $(cat $KEY_FILE) out of quota; exit 1"
+  }
+}
+output "copy" { value = var.unmarked }
+`
+
+func TestPlantedSecretsAreFoundNowhere(t *testing.T) {
+	t.Parallel()
+	for _, tool := range []string{"OPENTOFU", "TERRAFORM"} {
+		t.Run(tool, func(t *testing.T) {
+			t.Parallel()
+			testPlantedSecrets(t, tool)
+		})
+	}
+}
+
+func testPlantedSecrets(t *testing.T, tool string) {
+	s := h.Start(t, h.Options{Args: []string{"--log-level", "debug"}})
+	p := s.NewProject(t, h.Files{"main.tf": withSecrets})
+	secrets := []string{"planted-marked-4711", "planted-unmarked-4711", "planted-yaml-4711", "planted-file-4711"}
+	p.SetVariable("TF_VAR_marked", "unset", false)
+	unmarked := p.SetVariable("TF_VAR_unmarked", secrets[1], true)
+	l := p.NewPipeline(`
+pipeline: secrets
+variables:
+  - {key: TF_VAR_marked, value: unset, settable: true}
+  - {key: TF_VAR_in_yaml, value: ` + secrets[2] + `, encrypted: true}
+  - {key: KEY_FILE, value: ` + secrets[3] + `, encrypted: true, type: FILE}
+actions:
+  - {action: Plan, type: TERRAFORM_PLAN, tool: ` + tool + `}
+  - {action: Approve, type: WAIT_FOR_APPLY, description: "with $TF_VAR_unmarked"}
+  - {action: Apply, type: TERRAFORM_APPLY, tool: ` + tool + `}
+`)
+	failed := l.Run(api.StatusWaiting, "TF_VAR_marked="+secrets[0])
+	// The plan file still holds the value, which must stay secret without its variable.
+	h.Check(t, s.Workspace.DeleteVariable(t.Context(), unmarked.ID))
+	failed.Do(api.OperationApprove, api.StatusFailed)
+	h.Contains(t, failed.Step("Apply").ErrorMessage, "out of quota")
+	h.Contains(t, string(row(t, failed.Step("Apply"), "terraform_data.copies").After), "stays-readable", "key=")
+
+	// The state does hold them, which shows that the search below could find them.
+	state := h.Must(p.States(t.Context(), false, api.PageOptions{}))(t).States[0]
+	file := string(h.Must(p.DownloadState(t.Context(), state.ID, 0))(t))
+	h.Contains(t, file, secrets[:3]...)
+	secrets = append(secrets, regexp.MustCompile(`"result": ?"(\w{24})"`).FindStringSubmatch(file)[1])
+	p.SetVariable("TF_VAR_unmarked", secrets[1], true)
+	waiting := l.Run(api.StatusWaiting, "TF_VAR_marked="+secrets[0])
+
+	var forms []string
+	for _, secret := range secrets {
+		// pg_dump writes bytea as hex.
+		forms = append(forms, secret, hex.EncodeToString([]byte(secret)), base64.RawStdEncoding.EncodeToString([]byte(secret)))
+	}
+	dump := string(h.Must(exec.Command(testenv.PostgresBin(t, "pg_dump"), s.DatabaseURL).Output())(t))
+	h.Contains(t, dump, hex.EncodeToString([]byte("out of quota")))
+	for where, text := range map[string]string{
+		"responses": everyResponse(t, s, failed, waiting), "server log": s.Output(), "pg_dump": dump, "data directory": everyFile(t, s.DataDir),
+	} {
+		t.Run(where, func(t *testing.T) { h.Lacks(t, text, forms...) })
+	}
+}
+
+// everyResponse reads all that the API says of two runs of one pipeline, of which the first has ended.
+func everyResponse(t *testing.T, s *h.Server, ended, waiting *h.Run) string {
+	t.Helper()
+	pipeline, workspace := ended.Pipeline.Saved.URL, s.URL+"/api/workspaces/default"
+	project := workspace + "/projects/" + ended.Pipeline.Project.Name
+	urls := []string{
+		workspace + "/variables", workspace + "/audit", project, project + "/states", project + "/pipelines",
+		pipeline, pipeline + "/actions", pipeline + "/executions", ended.Now().URL + "/events",
+		project + "/resource_history?address=terraform_data.copies", project + "/resource_history?address=terraform_data.prints",
+	}
+	for _, e := range []*api.Execution{ended.Now(), waiting.Now()} {
+		urls = append(urls, e.URL)
+		for _, a := range e.ActionExecutions {
+			urls = append(urls, a.URL, a.URL+"/logs?limit=1000", a.URL+"/resources")
+			if a.Counts != nil {
+				urls = append(urls, a.URL+"/plan.txt", a.URL+"/plan.md")
+			}
+		}
+	}
+	all := string(h.Must(ended.Pipeline.YAML(t.Context()))(t).YAML)
+	for _, url := range urls {
+		answer := s.Do(h.AdminToken, http.MethodGet, url, "")
+		h.Equal(t, url, answer.Status, http.StatusOK)
+		all += answer.Body
+	}
+	return all
+}
+
+// everyFile returns the names and contents of the files below dir. A plan file is a zip, so its name alone is a failure.
+func everyFile(t *testing.T, dir string) string {
+	t.Helper()
+	var all strings.Builder
+	h.Check(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		h.Lacks(t, path, ".tfplan", ".tfstate")
+		content, err := os.ReadFile(path)
+		all.WriteString(path + "\n")
+		all.Write(content)
+		return err
+	}))
+	return all.String()
+}
