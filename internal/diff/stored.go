@@ -39,6 +39,22 @@ func Abandon(doc *api.TerraformPlan) {
 	recount(doc)
 }
 
+// Disown takes back every APPLIED of a finished Apply whose state could not be kept.
+func Disown(doc *api.TerraformPlan, message string) {
+	for i := range doc.Resources {
+		if r := &doc.Resources[i]; r.Status == api.ResourceApplied {
+			r.Status, r.Failure = api.ResourceFailed, &api.Failure{Reason: api.ReasonUnconfirmed, Message: message, Destroyed: r.ChangeType == api.ChangeDelete}
+		}
+	}
+	for i := range doc.StateChanges {
+		if c := &doc.StateChanges[i]; c.Status == api.ResourceApplied {
+			c.Status = ""
+		}
+	}
+	failStateChanges(doc, api.Failure{Reason: api.ReasonUnconfirmed, Message: message})
+	recount(doc)
+}
+
 // Refuse turns a Plan's document, or one from Start, into that of an Apply in which nothing was attempted.
 func Refuse(doc *api.TerraformPlan, message string) {
 	message = brief(message)

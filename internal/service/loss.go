@@ -3,28 +3,38 @@ package service
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
-	"github.com/planward/planward/internal/action"
-	"github.com/planward/planward/internal/run"
 	"github.com/planward/planward/internal/store"
-	"github.com/planward/planward/internal/workdir"
 )
 
 // Renew extends this node's lease.
 func (n *Node) Renew(ctx context.Context) error {
-	began := time.Now()
-	if err := n.db.RenewLease(ctx, n.Identity, n.Lease); err != nil {
-		return err
-	}
+	n.mu.Lock()
+	began, first := time.Now(), n.lastRenewal.IsZero()
+	n.mu.Unlock()
+	err := n.db.RenewLease(ctx, n.Identity, n.Lease, first)
+
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if time.Since(n.lastRenewal) > n.Lease*3/4 {
+	if err != nil {
+		n.inTouchSince, n.twinned = time.Time{}, n.twinned || errors.Is(err, store.ErrTwin)
+		return err
+	}
+	if n.inTouchSince.IsZero() || !n.fresh() {
 		n.inTouchSince = time.Now()
 	}
-	n.lastRenewal = began
+	n.lastRenewal, n.twinned = began, false
 	return nil
+}
+
+// fresh reports whether the lease has a good part of its time left. The caller holds mu.
+func (n *Node) fresh() bool { return !n.twinned && time.Since(n.lastRenewal) < n.Lease*3/4 }
+
+func (n *Node) leased() bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.fresh()
 }
 
 // Leave gives the lease up, unless the node still holds a run.
@@ -35,17 +45,12 @@ func (n *Node) Leave(ctx context.Context) error { return n.db.Leave(ctx, n.Ident
 func (n *Node) mayJudge() bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return time.Since(n.inTouchSince) >= n.Lease && time.Since(n.lastRenewal) < n.Lease*3/4
+	return n.fresh() && !n.inTouchSince.IsZero() && time.Since(n.inTouchSince) >= n.Lease
 }
 
 // Sweep does what no run does for itself. Every node sweeps, and the row locks keep that safe.
 func (n *Node) Sweep(ctx context.Context) error {
-	judge := n.mayJudge()
-	errs := []error{n.db.RescueJobs(ctx, judge), n.expireGates(ctx), n.requeueStranded(ctx)}
-	if judge {
-		errs = append(errs, n.endLostRuns(ctx))
-	}
-	return errors.Join(errs...)
+	return errors.Join(n.db.RescueJobs(ctx, n.mayJudge()), n.expireGates(ctx), n.requeueStranded(ctx), n.endLostRuns(ctx))
 }
 
 // Prune removes what has outlived its retention.
@@ -74,11 +79,16 @@ func (n *Node) requeueStranded(ctx context.Context) error {
 func (n *Node) endLostRuns(ctx context.Context) error {
 	lostRuns, err := n.db.FindLostRuns(ctx, n.Lease)
 	for _, l := range lostRuns {
+		// Asked after the query, which may itself have waited through an outage.
+		if !n.mayJudge() {
+			break
+		}
 		r, failed := n.changeRun(ctx, l.ID, func(q *store.Queries, r *store.Run) error {
 			if r.Fence != l.Fence {
 				return nil // its node is back, or another sweep was first
 			}
 			for _, step := range r.Lose(l.Node, now()) {
+				step.LostOn = r.Node.UUID
 				doc, summary, err := abandon(ctx, q, r.ID, step)
 				if err != nil {
 					return err
@@ -96,76 +106,4 @@ func (n *Node) endLostRuns(ctx context.Context) error {
 		}
 	}
 	return err
-}
-
-// settle clears away the folder of a run that this node does not hold. An Apply
-// that was given up for lost runs to its end first, and its result is handed in.
-func (n *Node) settle(ctx context.Context, runID int64) error {
-	dir := workdir.Open(n.DataDir, runID)
-	if !dir.Exists() {
-		return nil
-	}
-	r, err := n.findRun(ctx, runID)
-	if err != nil || n.holds(r) {
-		return err
-	}
-	for _, id := range n.Runner.Unrecorded(runID) {
-		var step *run.Step
-		if r != nil {
-			step = r.Step(id)
-		}
-		if step != nil && step.Lost && !step.Superseded {
-			err = n.handIn(ctx, r, step)
-		} else if err = n.Runner.Stop(runID, id); err == nil {
-			_, err = n.Runner.Follow(ctx, runID, id, action.Observer{})
-		}
-		if err != nil {
-			return err
-		}
-		if err := n.Runner.Forget(runID, id); err != nil {
-			return err
-		}
-	}
-	return dir.Remove()
-}
-
-func (n *Node) handIn(ctx context.Context, r *store.Run, lost *run.Step) error {
-	past, err := n.recall(ctx, r, lost)
-	if err != nil {
-		return err
-	}
-	var lines []string
-	observer := action.Observer{Earlier: past.earlier, Log: func(more []string) { lines = append(lines, more...) }}
-	result, err := n.Runner.Follow(ctx, r.ID, lost.ID, observer)
-	if err != nil {
-		return err
-	}
-	n.log.Info("handing in the result of an apply that was given up for lost", "run", r.ID, "action_execution", lost.ID)
-
-	return n.persist(ctx, func() error {
-		_, err := n.changeRun(ctx, r.ID, func(q *store.Queries, r *store.Run) error {
-			lost := r.Step(lost.ID)
-			o := n.judge(r, lost, past, result)
-			if o.err != nil {
-				return o.err
-			}
-			step := r.HandIn(lost.ID, o.result, now())
-			if step == nil {
-				return nil // an earlier try committed after all
-			}
-			// The new attempt's row must exist before anything can refer to it.
-			if err := firstError(q.SaveRun(ctx, r), q.DeleteChanges(ctx, lost.ID)); err != nil {
-				return err
-			}
-			saved, err := o.save(ctx, q, r, lost, step.ID)
-			step.Recovered = saved.Recovered
-			offset := 0
-			for batch := range slices.Chunk(lines, maxLogLines) {
-				err = firstError(err, q.AppendLog(ctx, store.Hold{RunID: r.ID, Fence: r.Fence}, step.ID, offset, batch))
-				offset += len(batch)
-			}
-			return err
-		})
-		return err
-	})
 }

@@ -43,8 +43,10 @@ type Node struct {
 	mu sync.Mutex
 	// tended has an entry for each run whose folder a goroutine is in charge of. It is closed when that ends.
 	tended map[int64]chan struct{}
-	// inTouchSince is when the unbroken series of renewals up to lastRenewal began.
+	// inTouchSince is when the unbroken series of renewals up to lastRenewal began. It is zero after one that failed.
 	inTouchSince, lastRenewal time.Time
+	// twinned says that another server has taken this node's id.
+	twinned bool
 }
 
 // NewNode returns a node that has not yet taken its lease.
@@ -97,6 +99,9 @@ func (n *Node) Advance(ctx context.Context, runID int64) error {
 // Resume goes on, in the background, with what nobody here is in charge of: the
 // runs that this node holds, and folders left by runs that it no longer does.
 func (n *Node) Resume(ctx context.Context) error {
+	if !n.leased() {
+		return nil
+	}
 	held, err := n.db.FindHeldRuns(ctx, n.Identity.ID)
 	if err != nil {
 		return err
@@ -161,6 +166,12 @@ func recoverInto(err *error) {
 func (n *Node) claim(ctx context.Context, runID int64, take bool) (r *store.Run, err error) {
 	first := false
 	err = n.persist(ctx, func() error {
+		// After a pause or an outage, a run taken without a lease would count as lost at once.
+		if !n.leased() {
+			if err := n.Renew(ctx); err != nil {
+				return err
+			}
+		}
 		r, err = n.changeRun(ctx, runID, func(q *store.Queries, r *store.Run) error {
 			if n.holds(r) {
 				r.Fence++
@@ -252,7 +263,7 @@ func (n *Node) Ready(ctx context.Context) error {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if time.Since(n.lastRenewal) > n.Lease {
+	if n.twinned || time.Since(n.lastRenewal) > n.Lease {
 		return Refuse(api.CodeUnavailable, "this node cannot renew its lease: its log has the cause")
 	}
 	return nil

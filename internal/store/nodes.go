@@ -2,9 +2,11 @@ package store
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
 )
 
 // Node is one server. ID lives in its data directory, and Boot is new at each start.
@@ -14,15 +16,34 @@ type Node struct {
 	Boot string
 }
 
+// ErrTwin means that a server which started later goes by the same node id.
+var ErrTwin = errors.New("another server has this node's id, so this one takes no runs: stop the one whose data directory is a copy, and give it an empty one")
+
 // RenewLease says that the node, and so its hold on its runs, is alive. It also picks up a new data key.
-func (q *Queries) RenewLease(ctx context.Context, n Node, lease time.Duration) error {
+// Only a process's first renewal takes the lease over from another boot, which has most likely crashed.
+func (db *DB) RenewLease(ctx context.Context, n Node, lease time.Duration, first bool) error {
+	q := &db.Queries
+	// Requests can fill the pool, waiting for a lock that a frozen node holds. That must not cost this node its runs.
+	if stat := db.pool.Stat(); stat.AcquiredConns() >= stat.MaxConns() {
+		conn, err := pgx.ConnectConfig(ctx, db.pool.Config().ConnConfig)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = conn.Close(ctx) }()
+		q = &Queries{db: db, conn: conn}
+	}
 	if _, err := q.loadKeys(ctx); err != nil {
 		return err
 	}
-	return q.exec(ctx, `
+	err := q.change(ctx, `
 		INSERT INTO nodes VALUES ($1, $2, $3, $4, $5, now() + $6::interval)
-		ON CONFLICT (id) DO UPDATE SET name = $2, boot = $3, fingerprint = $4, data_key_id = $5, lease_until = excluded.lease_until`,
-		n.ID, n.Name, n.Boot, q.db.secretKey.Fingerprint(), q.db.ring.Load().Newest(), lease)
+		ON CONFLICT (id) DO UPDATE SET name = $2, boot = $3, fingerprint = $4, data_key_id = $5, lease_until = excluded.lease_until
+		WHERE $7 OR nodes.boot = $3 OR nodes.lease_until < now() - $6::interval`,
+		n.ID, n.Name, n.Boot, db.secretKey.Fingerprint(), db.ring.Load().Newest(), lease, first)
+	if errors.Is(err, ErrNotFound) {
+		return ErrTwin
+	}
+	return err
 }
 
 // Leave removes a node that holds no run. One that does keeps its lease, to come back within it.

@@ -83,12 +83,15 @@ func (q *Queries) FindExpiredRuns(ctx context.Context, now time.Time) ([]int64, 
 }
 
 // FindStrandedRuns returns runs whose turn it is, and for which no job exists.
+// A job takes its run at once, so one that has been running for long without doing
+// so does not count: the database may have handed it out over a connection that broke.
 func (q *Queries) FindStrandedRuns(ctx context.Context) ([]int64, error) {
 	return values[int64](ctx, q, `
 		SELECT r.id FROM runs r WHERE NOT r.ended AND r.status = $1
 			AND (r.trigger = $2 OR NOT EXISTS (
 				SELECT FROM runs o WHERE o.pipeline_id = r.pipeline_id AND NOT o.ended AND o.trigger <> $2 AND o.queue_position < r.queue_position))
-			AND r.id NOT IN (SELECT (args->>'run_id')::bigint FROM river_job WHERE state IN ('available', 'running') AND queue = $3)`,
+			AND r.id NOT IN (SELECT (args->>'run_id')::bigint FROM river_job
+				WHERE queue = $3 AND (state = 'available' OR state = 'running' AND attempted_at > now() - interval '15 seconds'))`,
 		api.StatusEnqueued, api.TriggerPullRequest, QueueRuns)
 }
 

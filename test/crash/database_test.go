@@ -1,0 +1,192 @@
+package crash
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/testenv"
+	h "github.com/planward/planward/test/harness"
+)
+
+func TestEmbeddedPostgresComesBack(t *testing.T) {
+	t.Parallel()
+	s := h.Start(t, h.Options{Embedded: true})
+	c, r := midApply(t, s, h.Plan+h.Apply)
+	h.Contains(t, finish(t, s.Command("serve", "--listen", "127.0.0.1:0"), 1), "another server is using the data directory")
+
+	s.Kill()
+	s.Restart()
+
+	h.Check(t, syscall.Kill(postmasterPID(t, s), syscall.SIGKILL))
+	s.AwaitOutput("embedded Postgres is running again")
+
+	s.Kill()
+	h.Check(t, syscall.Kill(postmasterPID(t, s), syscall.SIGKILL))
+	s.Restart()
+
+	c.Release("b")
+	applied(t, c, r)
+	h.Equal(t, "the exit code after SIGTERM", s.Stop(), 0)
+}
+
+func TestPostgresAway(t *testing.T) {
+	t.Parallel()
+	pg := h.StartPostgres(t)
+	s := h.Start(t, h.Options{DatabaseURL: pg.URL, Args: short.Args})
+	goesOn, long := midApply(t, s, h.Plan+h.Apply)
+	endsMeanwhile, brief := midApply(t, s, h.Plan+h.Apply)
+	dir := shimOf(s, brief, "Apply")
+	other := s.Node()
+	ready := func() {
+		h.Eventually(t, "both nodes are ready", func() bool { return status(s, "/readyz") == 200 && status(other, "/readyz") == 200 })
+	}
+
+	pg.Stop()
+	pg.Start()
+	ready()
+
+	pg.Stop()
+	outage := time.After(2 * lease)
+	for _, node := range []*h.Server{s, other} {
+		h.Refused(t, h.Err(move(node, long).Get(t.Context())), 503, "database is away")
+		h.Equal(t, "/readyz and /healthz", []int{status(node, "/readyz"), status(node, "/healthz")}, []int{503, 200})
+	}
+	endsMeanwhile.Release("b")
+	h.Eventually(t, "the result waits on disk", func() bool { return !dir.Alive() })
+	<-outage
+	pg.Start()
+	ready()
+	applied(t, endsMeanwhile, brief)
+
+	db := connect(t, pg.URL)
+	h.Eventually(t, "the nodes have been free to judge each other", func() bool {
+		return query[bool](t, db, `SELECT min(lease_until) > pg_postmaster_start_time() + $1::interval FROM nodes`, 3*lease)
+	})
+	goesOn.Release("b")
+	applied(t, goesOn, long)
+	h.Lacks(t, s.Output()+other.Output(), "node is lost")
+	long.Pipeline.Run(api.StatusSuccessful)
+}
+
+// cable carries connections to a database. While it is locked it carries nothing, and refuses nothing either.
+type cable struct{ sync.RWMutex }
+
+func (c *cable) copy(to, from net.Conn) {
+	defer to.Close()
+	for buffer := make([]byte, 32<<10); ; {
+		n, err := from.Read(buffer)
+		c.RLock()
+		_, failed := to.Write(buffer[:n])
+		c.RUnlock()
+		if err != nil || failed != nil {
+			return
+		}
+	}
+}
+
+// lay returns the URL that leads through the cable.
+func (c *cable) lay(t *testing.T, databaseURL string) string {
+	u, listener := h.Must(url.Parse(databaseURL))(t), h.Must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	t.Cleanup(func() { _ = listener.Close() })
+	target := u.Host
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			server, err := net.Dial("tcp", target)
+			if err != nil {
+				_ = client.Close()
+				continue
+			}
+			go c.copy(client, server)
+			go c.copy(server, client)
+		}
+	}()
+	u.Host = listener.Addr().String()
+	return u.String()
+}
+
+func TestPostgresSilent(t *testing.T) {
+	t.Parallel()
+	var c cable
+	s := h.Start(t, h.Options{DatabaseURL: c.lay(t, testenv.DatabaseURL(t)), Args: short.Args})
+	counter, r := midApply(t, s, h.Plan+h.Apply)
+	c.Lock()
+	mend := sync.OnceFunc(c.Unlock)
+	defer mend()
+	h.Equal(t, "/readyz", status(s, "/readyz"), 503)
+	s.AwaitOutput("cannot renew the lease")
+	h.Refused(t, h.Err(r.Get(t.Context())), 503, "database is away")
+	counter.Release("b")
+	mend()
+	h.Eventually(t, "the node is ready", func() bool { return status(s, "/readyz") == 200 })
+	applied(t, counter, r)
+}
+
+// Requests that wait for a lock, such as one that a frozen node holds, take every connection of the pool.
+func TestLeaseOutlastsAFullPool(t *testing.T) {
+	t.Parallel()
+	const pool = 4
+	database := testenv.DatabaseURL(t)
+	s := h.Start(t, h.Options{DatabaseURL: fmt.Sprintf("%s&pool_max_conns=%d", database, pool), Args: short.Args})
+	l := s.NewProject(t, h.Files{"main.tf": "\n"}).NewPipeline(h.Gate)
+	db, lock := connect(t, database), h.Must(connect(t, database).Begin(t.Context()))(t)
+	h.Must(lock.Exec(t.Context(), `SELECT FROM pipelines FOR UPDATE`))(t)
+	var requests sync.WaitGroup
+	defer requests.Wait()
+	defer func() { h.Check(t, lock.Rollback(t.Context())) }()
+	for range 2 * pool {
+		requests.Go(func() { _, _ = l.Start(t.Context(), api.ExecutionRequest{}, "") })
+	}
+	h.Eventually(t, "the pool is full", func() bool {
+		return query[int](t, db, `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`) == pool
+	})
+	before := query[time.Time](t, db, `SELECT lease_until FROM nodes`)
+	h.Eventually(t, "the lease is renewed", func() bool { return query[time.Time](t, db, `SELECT lease_until FROM nodes`).After(before) })
+}
+
+// If the answer to a node's fetch is lost, its job counts as running and nobody runs it.
+func TestJobLostOnItsWay(t *testing.T) {
+	t.Parallel()
+	s, c := h.Start(t, h.Options{Args: []string{"--workers", "0"}}), h.NewCounter(t)
+	r := s.NewProject(t, chain(c)).NewPipeline(h.Plan + h.Apply).Begin()
+	h.Must(connect(t, s.DatabaseURL).Exec(t.Context(), `UPDATE river_job SET state = 'running', attempt = 1,
+		attempted_at = now() - interval '1 minute', attempted_by = ARRAY(SELECT boot FROM nodes) WHERE kind = 'advance_run'`))(t)
+	s.Node("--workers", "1")
+	applied(t, c, r)
+}
+
+func TestBackendAway(t *testing.T) {
+	t.Parallel()
+	listener := h.Must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	backend := &http.Server{Handler: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) })}
+	go func() { _ = backend.Serve(listener) }()
+	defer backend.Close()
+
+	s, c := h.Start(t, h.Options{}), h.NewCounter(t)
+	c.Hold("b")
+	block := fmt.Sprintf("terraform {\n  backend \"http\" {\n    address = \"http://%s\"\n    retry_max = 0\n  }\n}\n", listener.Addr())
+	r := s.NewProject(t, with(chain(c), "backend.tf", block)).NewPipeline(h.Plan + h.Apply).Begin()
+	c.Await("b", 1)
+	h.Check(t, backend.Close())
+	c.Release("b")
+
+	r.Await(api.StatusFailed)
+	apply := r.Step("Apply")
+	h.Equal(t, "the apply", h.Rows(apply), bothUnconfirmed)
+	h.Refused(t, r.Try(api.OperationRetry), 409, "unconfirmed")
+	h.Equal(t, "errored.tfstate", names(t, []byte(s.Do(h.AdminToken, http.MethodGet, apply.RecoveredStateURL, "").Body)), []string{"a", "b"})
+	_, approver := s.NewMember(api.RoleApprover)
+	h.Refused(t, h.Err(r.Via(approver).ActionExecution(apply.ActionExecutionID).RecoveredState(t.Context())), 403, "ADMIN")
+	noFolders(t, s)
+}

@@ -1,0 +1,191 @@
+package crash
+
+import (
+	"net/http"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/workdir"
+	h "github.com/planward/planward/test/harness"
+)
+
+func TestLostInPlan(t *testing.T) {
+	t.Parallel()
+	s, c := h.Start(t, short), h.NewCounter(t)
+	c.Hold("plan")
+	r := s.NewProject(t, with(chain(c), "checkpoints.tf", checkpoints(t, c))).NewPipeline(h.Plan + h.Apply).Begin()
+	c.Await("plan", 1)
+	other := s.Node()
+	s.Signal(syscall.SIGSTOP)
+
+	r = move(other, r)
+	h.Contains(t, r.Await(api.StatusFailed).ErrorMessage, "was lost", "retry")
+	h.Equal(t, "unconfirmed", r.Step("Plan").Unconfirmed, false)
+	h.Eventually(t, "the loss is counted", func() bool { return strings.Contains(metrics(other), "planward_lost_leases_total 1") })
+	c.Release("plan")
+	h.Check(t, r.Try(api.OperationRetry))
+	applied(t, c, r)
+
+	// Its own plan has succeeded by now, and it must not go on to apply that.
+	before := r.Now()
+	s.Signal(syscall.SIGCONT)
+	s.AwaitOutput("a run was taken from this node")
+	noFolders(t, s)
+	h.Equal(t, "the run after its old node woke", r.Now(), before)
+	applied(t, c, r)
+}
+
+// loseInApply takes the node of a running apply away, and returns the run as the other node has ended it.
+func loseInApply(t *testing.T, signal syscall.Signal) (*h.Server, *h.Counter, *h.Run) {
+	t.Helper()
+	s := h.Start(t, short)
+	c, r := midApply(t, s, h.Plan+h.Apply)
+	r = move(s.Node(), r)
+	s.Signal(signal)
+	h.Contains(t, r.Await(api.StatusFailed).ErrorMessage, "was lost", "unconfirmed")
+	apply := r.Step("Apply")
+	h.Equal(t, "the lost apply", h.Rows(apply), bothUnconfirmed)
+	h.Equal(t, "unconfirmed, blocking", []bool{apply.Unconfirmed, apply.Blocking}, []bool{true, true})
+	return s, c, r
+}
+
+// handedIn waits for the late result, and checks that the lost attempt stays beside it.
+func handedIn(t *testing.T, r *h.Run) *api.ActionExecutionDetail {
+	t.Helper()
+	h.Eventually(t, "the result is handed in", func() bool { return r.Step("Apply").Attempt == 2 })
+	late := r.Step("Apply")
+	lost := h.Must(r.ActionExecution(late.PreviousAttempts[0]).Get(t.Context()))(t)
+	h.Equal(t, "the lost attempt", h.Rows(lost), bothUnconfirmed)
+	h.Equal(t, "blocking", []bool{lost.Blocking, late.Blocking}, []bool{false, false})
+	return late
+}
+
+// finishAlone lets the apply of a killed node run to its end.
+func finishAlone(t *testing.T, s *h.Server, c *h.Counter, r *h.Run) {
+	t.Helper()
+	dir := shimOf(s, r, "Apply")
+	c.Release("b")
+	h.Eventually(t, "the apply has ended", func() bool { return !dir.Alive() })
+}
+
+func TestLostApplyBlocksUntilItsResultComes(t *testing.T) {
+	t.Parallel()
+	s, c, r := loseInApply(t, syscall.SIGKILL)
+	l, p := r.Pipeline, r.Pipeline.Project
+	h.Refused(t, r.Try(api.OperationRetry), 409, "unconfirmed")
+	for reason, pipeline := range map[string]*h.Pipeline{"this pipeline": l, "the same kept state": p.NewPipeline(h.Plan + h.Apply)} {
+		refused := pipeline.Run(api.StatusFailed)
+		h.Equal(t, "the Plan", refused.Step("Plan").Status, api.StatusSuccessful)
+		h.Contains(t, refused.Step("Apply").ErrorMessage, reason, "may still be running")
+	}
+	h.Refused(t, l.Delete(t.Context()), 409)
+
+	s.Restart()
+	c.Release("b")
+	handedIn(t, r)
+	applied(t, c, r)
+	h.Equal(t, "the next plan", h.Rows(l.Run(api.StatusSuccessful).Step("Plan")), rows{})
+	noFolders(t, s)
+}
+
+func TestPausedNodeIsFenced(t *testing.T) {
+	t.Parallel()
+	s, c, r := loseInApply(t, syscall.SIGSTOP)
+	lost, log := r.Step("Apply"), r.Log("Apply")
+	finishAlone(t, s, c, r)
+	s.Signal(syscall.SIGCONT)
+	handedIn(t, r)
+	applied(t, c, r)
+	lines := h.Must(r.ActionExecution(lost.ActionExecutionID).Logs(t.Context(), 0, 1000))(t).Logs
+	h.Equal(t, "the lost attempt's log", strings.Join(lines, "\n"), log)
+	noFolders(t, s)
+}
+
+func TestLateResultAfterAcknowledgement(t *testing.T) {
+	t.Parallel()
+	s, c, r := loseInApply(t, syscall.SIGKILL)
+	finishAlone(t, s, c, r)
+	_, approver := r.Pipeline.Project.Server.NewMember(api.RoleApprover)
+	h.Refused(t, r.Via(approver).Try(api.OperationAcknowledge), 403, "ADMIN")
+	r.Do(api.OperationAcknowledge, api.StatusFailed)
+	h.Refused(t, r.Try(api.OperationRetry), 409, "unconfirmed")
+	waiting := r.Pipeline.Project.NewPipeline(h.Plan + h.Gate + h.Apply).Run(api.StatusWaiting)
+
+	s.Restart()
+	handedIn(t, r)
+	applied(t, c, r)
+	h.Contains(t, waiting.Do(api.OperationApprove, api.StatusFailed).ErrorMessage, "Saved plan")
+	ranOnce(t, c, "a", "b")
+}
+
+func TestLateResultAfterANewerState(t *testing.T) {
+	t.Parallel()
+	s, c, r := loseInApply(t, syscall.SIGKILL)
+	finishAlone(t, s, c, r)
+	r.Do(api.OperationAcknowledge, api.StatusFailed)
+	p := r.Pipeline.Project
+	p.Repo.Commit(h.Files{"main.tf": c.Resource("newer", "")})
+	r.Pipeline.Run(api.StatusSuccessful)
+
+	s.Restart()
+	late := handedIn(t, r)
+	kept(t, p, "newer")
+	// The state lacks what it made, so it must not read as applied.
+	h.Equal(t, "the late attempt", h.Rows(late), bothUnconfirmed)
+	h.Contains(t, r.Await(api.StatusFailed).ErrorMessage, "newer state", "recovered")
+	h.Equal(t, "its state", names(t, []byte(p.Server.Do(h.AdminToken, http.MethodGet, late.RecoveredStateURL, "").Body)), []string{"a", "b"})
+}
+
+// Once it is acknowledged, other applies may start beside it.
+func TestAcknowledgedApplyIsStoppedWhenItsNodeReturns(t *testing.T) {
+	t.Parallel()
+	s, c, r := loseInApply(t, syscall.SIGKILL)
+	r.Do(api.OperationAcknowledge, api.StatusFailed)
+	s.Restart()
+	handedIn(t, r)
+	stopped(t, c, r)
+}
+
+func TestCancelReachesANodeThatWasLost(t *testing.T) {
+	t.Parallel()
+	s := h.Start(t, short)
+	c, r := midApply(t, s, h.Plan+h.Apply)
+	r = move(s.Node("--workers", "0"), r)
+	s.Kill()
+	r.Do(api.OperationCancel, api.StatusFailed)
+	s.Restart()
+	handedIn(t, r)
+	stopped(t, c, r)
+}
+
+func TestDrainStopsALostApply(t *testing.T) {
+	t.Parallel()
+	s, c, r := loseInApply(t, syscall.SIGKILL)
+	s.Restart()
+	h.Equal(t, "the exit code", s.Stop(), 0)
+	h.Equal(t, "attempts", r.Step("Apply").Attempt, 2)
+	stopped(t, c, r)
+}
+
+// A node can die after the database has let an apply go, and before its disk has a trace of it.
+func TestReturningNodeWithoutARecordUnblocks(t *testing.T) {
+	t.Parallel()
+	s, c, r := loseInApply(t, syscall.SIGKILL)
+	finishAlone(t, s, c, r)
+	h.Check(t, os.Remove(string(shimOf(s, r, "Apply"))+".started"))
+
+	// Another node's folder of the same run says nothing of this apply.
+	bystander := r.Pipeline.Project.Server
+	h.Check(t, os.MkdirAll(workdir.Open(bystander.DataDir, r.ID).Dir(), 0o700))
+	noFolders(t, bystander)
+	h.Equal(t, "blocking", r.Step("Apply").Blocking, true)
+
+	s.Restart()
+	late := handedIn(t, r)
+	h.Equal(t, "the late attempt", h.Rows(late), bothUnconfirmed)
+	h.Contains(t, late.ErrorMessage, "no record")
+	r.Pipeline.Run(api.StatusSuccessful)
+}
