@@ -31,6 +31,8 @@ tags:
   - {name: Executions, description: Runs of a pipeline}
   - {name: Action executions, description: The diff and the log of one action}
   - {name: States, description: Terraform states that Planward keeps}
+  - {name: Triggers, description: Runs started by a token or a forge}
+  - {name: Webhooks, description: Events sent to other services}
 
 paths:
   /healthz:
@@ -1325,9 +1327,280 @@ paths:
         "429": {$ref: "#/components/responses/RateLimited"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /api/workspaces/{domain}/projects/{project}/pipelines/{pipeline_id}/webhook_token:
+    parameters:
+      - {$ref: "#/components/parameters/domain"}
+      - {$ref: "#/components/parameters/project"}
+      - {$ref: "#/components/parameters/pipeline_id"}
+    post:
+      operationId: createWebhookToken
+      tags: [Triggers]
+      summary: Make the pipeline's trigger token, in place of the last
+      x-role: ADMIN
+      description: >-
+        Its runs count as started by the caller, and it works while they are a member who may start runs.
+      responses:
+        "201":
+          description: Made. The token is shown only here
+          content: {application/json: {schema: {$ref: "#/components/schemas/WebhookToken"}}}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    delete:
+      operationId: deleteWebhookToken
+      tags: [Triggers]
+      summary: Revoke the pipeline's trigger token
+      x-role: ADMIN
+      responses:
+        "204": {description: Done}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/workspaces/{domain}/projects/{project}/pipelines/{pipeline_id}/webhook:
+    parameters:
+      - {$ref: "#/components/parameters/domain"}
+      - {$ref: "#/components/parameters/project"}
+      - {$ref: "#/components/parameters/pipeline_id"}
+    post:
+      operationId: triggerExecution
+      tags: [Triggers]
+      summary: Start a run with the trigger token
+      x-role: NONE
+      security: [{triggerToken: []}, {triggerTokenQuery: []}]
+      description: >-
+        Answers as starting a run does. The fields of the form may also stand in the query, where they win.
+      parameters:
+        - {name: Idempotency-Key, in: header, schema: {type: string, maxLength: 255}, description: "A repeat gives the first run, or 409 if it asks for something else"}
+      requestBody:
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/ExecutionRequest"}}
+          application/x-www-form-urlencoded: {schema: {$ref: "#/components/schemas/TriggerForm"}}
+          multipart/form-data: {schema: {$ref: "#/components/schemas/TriggerForm"}}
+      responses:
+        "201":
+          description: Queued
+          content: {application/json: {schema: {$ref: "#/components/schemas/Execution"}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/workspaces/{domain}/projects/{project}/hooks/github:
+    parameters:
+      - {$ref: "#/components/parameters/domain"}
+      - {$ref: "#/components/parameters/project"}
+    post:
+      operationId: receiveGitHubEvent
+      tags: [Triggers]
+      summary: Take an event from GitHub
+      x-role: NONE
+      security: [{gitHubSignature: []}]
+      description: >-
+        Push and pull request events, signed with the project's `webhook_secret`. A project that does not exist
+        answers 401 as a bad secret does. The body may be 25 MiB.
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {type: object, additionalProperties: true}}
+          application/x-www-form-urlencoded: {schema: {type: object, required: [payload], properties: {payload: {type: string}}}}
+      responses:
+        "202":
+          description: Verified and read. It may have started nothing
+          content: {application/json: {schema: {$ref: "#/components/schemas/HookAnswer"}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/workspaces/{domain}/projects/{project}/hooks/gitlab:
+    parameters:
+      - {$ref: "#/components/parameters/domain"}
+      - {$ref: "#/components/parameters/project"}
+    post:
+      operationId: receiveGitLabEvent
+      tags: [Triggers]
+      summary: Take an event from GitLab
+      x-role: NONE
+      security: [{gitLabToken: []}, {gitLabSignature: []}]
+      description: >-
+        Push, tag push and merge request events, with the project's `webhook_secret` as their secret token or signing
+        token. A project that does not exist answers 401 as a bad secret does. The body may be 25 MiB.
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {type: object, additionalProperties: true}}
+          application/x-www-form-urlencoded: {schema: {type: object, required: [payload], properties: {payload: {type: string}}}}
+      responses:
+        "202":
+          description: Verified and read. It may have started nothing
+          content: {application/json: {schema: {$ref: "#/components/schemas/HookAnswer"}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/workspaces/{domain}/projects/{project}/hooks/deliveries:
+    parameters:
+      - {$ref: "#/components/parameters/domain"}
+      - {$ref: "#/components/parameters/project"}
+    get:
+      operationId: listHookDeliveries
+      tags: [Triggers]
+      summary: List the forge's verified deliveries, newest first
+      x-role: VIEWER
+      parameters:
+        - {$ref: "#/components/parameters/page"}
+        - {$ref: "#/components/parameters/per_page"}
+      responses:
+        "200":
+          description: One page of the list
+          content: {application/json: {schema: {$ref: "#/components/schemas/HookDeliveryList"}}}
+        "304": {$ref: "#/components/responses/NotModified"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/workspaces/{domain}/webhooks:
+    parameters:
+      - {$ref: "#/components/parameters/domain"}
+    get:
+      operationId: listWebhooks
+      tags: [Webhooks]
+      summary: List webhooks
+      x-role: ADMIN
+      parameters:
+        - {$ref: "#/components/parameters/page"}
+        - {$ref: "#/components/parameters/per_page"}
+      responses:
+        "200":
+          description: One page of the list
+          content: {application/json: {schema: {$ref: "#/components/schemas/WebhookList"}}}
+        "304": {$ref: "#/components/responses/NotModified"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    post:
+      operationId: createWebhook
+      tags: [Webhooks]
+      summary: Add a webhook
+      x-role: ADMIN
+      description: >-
+        It needs `target_url`, which is then sent a `WebhookPayload` for each event, signed as Standard Webhooks.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/WebhookRequest"}}}
+      responses:
+        "201":
+          description: Made
+          content: {application/json: {schema: {$ref: "#/components/schemas/Webhook"}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/workspaces/{domain}/webhooks/{webhook_id}:
+    parameters:
+      - {$ref: "#/components/parameters/domain"}
+      - {$ref: "#/components/parameters/webhook_id"}
+    get:
+      operationId: getWebhook
+      tags: [Webhooks]
+      summary: Read a webhook
+      x-role: ADMIN
+      responses:
+        "200":
+          description: Found
+          content: {application/json: {schema: {$ref: "#/components/schemas/Webhook"}}}
+        "304": {$ref: "#/components/responses/NotModified"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    patch:
+      operationId: updateWebhook
+      tags: [Webhooks]
+      summary: Change a webhook
+      x-role: ADMIN
+      description: >-
+        Deliveries that are still pending go to the new target, with the new secret.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/WebhookRequest"}}}
+      responses:
+        "200":
+          description: Changed
+          content: {application/json: {schema: {$ref: "#/components/schemas/Webhook"}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    delete:
+      operationId: deleteWebhook
+      tags: [Webhooks]
+      summary: Delete a webhook and its deliveries
+      x-role: ADMIN
+      responses:
+        "204": {description: Done}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/workspaces/{domain}/webhooks/{webhook_id}/deliveries:
+    parameters:
+      - {$ref: "#/components/parameters/domain"}
+      - {$ref: "#/components/parameters/webhook_id"}
+    get:
+      operationId: listWebhookDeliveries
+      tags: [Webhooks]
+      summary: List a webhook's deliveries, newest first
+      x-role: ADMIN
+      parameters:
+        - {$ref: "#/components/parameters/page"}
+        - {$ref: "#/components/parameters/per_page"}
+      responses:
+        "200":
+          description: One page of the list
+          content: {application/json: {schema: {$ref: "#/components/schemas/WebhookDeliveryList"}}}
+        "304": {$ref: "#/components/responses/NotModified"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
 components:
   securitySchemes:
     token: {type: http, scheme: bearer}
+    triggerToken: {type: http, scheme: bearer, description: A pipeline's trigger token}
+    triggerTokenQuery: {type: apiKey, in: query, name: token, description: A pipeline's trigger token}
+    gitHubSignature: {type: apiKey, in: header, name: X-Hub-Signature-256}
+    gitLabToken: {type: apiKey, in: header, name: X-Gitlab-Token}
+    gitLabSignature: {type: apiKey, in: header, name: webhook-signature}
 
   parameters:
     domain: {name: domain, in: path, required: true, schema: {type: string, example: default}}
@@ -1336,6 +1609,7 @@ components:
     token_id: {name: token_id, in: path, required: true, schema: {type: integer, format: int64}}
     variable_id: {name: variable_id, in: path, required: true, schema: {type: integer, format: int64}}
     state_id: {name: state_id, in: path, required: true, schema: {type: integer, format: int64}}
+    webhook_id: {name: webhook_id, in: path, required: true, schema: {type: integer, format: int64}}
     pipeline_id: {name: pipeline_id, in: path, required: true, schema: {type: integer, format: int64}}
     action_id: {name: action_id, in: path, required: true, schema: {type: integer, format: int64}}
     execution_id: {name: execution_id, in: path, required: true, schema: {type: integer, format: int64}}
@@ -2279,3 +2553,171 @@ components:
       description: The tool's own state file, with its secrets in clear. The audit trail records each download.
       type: object
       additionalProperties: true
+
+    WebhookToken:
+      description: Its url is where to post with the token.
+      type: object
+      allOf:
+        - {$ref: "#/components/schemas/Links"}
+      required: [token]
+      properties:
+        token: {type: string}
+
+    TriggerForm:
+      description: A field named variables[KEY], or whose name starts with a capital letter, sets that variable.
+      type: object
+      additionalProperties: {type: string}
+      properties:
+        branch: {type: string}
+        tag: {type: string}
+        revision: {type: string, description: Also spelt to_revision}
+        comment: {type: string}
+
+    HookDelivery:
+      type: object
+      required: [id, date, forge, event, delivery_id, ref, revision, reason, pipelines]
+      properties:
+        id: {type: integer, format: int64}
+        date: {type: string, format: date-time}
+        forge: {type: string, enum: [GITHUB, GITLAB]}
+        event: {type: string, description: The forge's name for it}
+        delivery_id: {type: string, description: The forge's id for it}
+        ref: {type: string}
+        revision: {type: string}
+        reason: {type: string, description: Why it started nothing. Empty if it started a run}
+        pipelines: {type: array, items: {$ref: "#/components/schemas/HookOutcome"}, description: Those that have such an event}
+
+    HookOutcome:
+      description: The run that a delivery started in one pipeline, or else the reason.
+      type: object
+      required: [pipeline_id, pipeline_name]
+      properties:
+        pipeline_id: {type: integer, format: int64}
+        pipeline_name: {type: string}
+        execution_id: {type: integer, format: int64}
+        reason: {type: string}
+
+    HookAnswer:
+      type: object
+      allOf:
+        - {$ref: "#/components/schemas/HookDelivery"}
+      required: [executions]
+      properties:
+        executions: {type: array, items: {$ref: "#/components/schemas/Execution"}, description: Those that this delivery started}
+
+    HookDeliveryList:
+      type: object
+      allOf:
+        - {$ref: "#/components/schemas/Links"}
+        - {$ref: "#/components/schemas/Page"}
+      required: [deliveries]
+      properties:
+        deliveries: {type: array, items: {$ref: "#/components/schemas/HookDelivery"}}
+
+    WebhookEvent:
+      type: string
+      description: >-
+        An open set: EXECUTION_STARTED, EXECUTION_WAITING, EXECUTION_SUCCESSFUL, EXECUTION_FAILED, EXECUTION_FINISHED,
+        DRIFT_DETECTED.
+
+    WebhookFormat:
+      type: string
+      enum: [JSON, SLACK]
+
+    Webhook:
+      type: object
+      allOf:
+        - {$ref: "#/components/schemas/Links"}
+      required: [id, target_url, events, projects, format, create_date]
+      properties:
+        id: {type: integer, format: int64}
+        target_url: {type: string}
+        events: {type: array, items: {$ref: "#/components/schemas/WebhookEvent"}}
+        projects: {type: array, items: {type: string}, description: 'Empty for all. A project that is gone reads "(deleted)"'}
+        format: {$ref: "#/components/schemas/WebhookFormat"}
+        secret_key: {type: string, description: Only in the answer to the request for which the server made it}
+        create_date: {type: string, format: date-time}
+
+    WebhookList:
+      type: object
+      allOf:
+        - {$ref: "#/components/schemas/Links"}
+        - {$ref: "#/components/schemas/Page"}
+      required: [webhooks]
+      properties:
+        webhooks: {type: array, items: {$ref: "#/components/schemas/Webhook"}}
+
+    WebhookRequest:
+      type: object
+      properties:
+        target_url: {type: string}
+        events: {type: array, items: {$ref: "#/components/schemas/WebhookEvent"}, description: Empty for all}
+        projects: {type: array, items: {type: string}, description: Their names. Empty for all}
+        format: {$ref: "#/components/schemas/WebhookFormat"}
+        secret_key: {type: string, description: "whsec_ and a base64 key, or any other text as the key itself. Empty has the server make one"}
+
+    WebhookPayload:
+      description: The body that a receiver gets. It holds no value and no error text.
+      type: object
+      required: [type, timestamp, data]
+      properties:
+        type: {$ref: "#/components/schemas/WebhookEvent"}
+        timestamp: {type: string, format: date-time, description: "Of the event, not of the attempt"}
+        data: {$ref: "#/components/schemas/WebhookExecution"}
+
+    WebhookExecution:
+      type: object
+      allOf:
+        - {$ref: "#/components/schemas/Links"}
+      required: [id, status, triggered_on, workspace, project, pipeline, ref, revision, pull_request, action_executions]
+      properties:
+        id: {type: integer, format: int64}
+        status: {$ref: "#/components/schemas/Status"}
+        triggered_on: {type: string, enum: [CLICK, WEBHOOK, PUSH, PULL_REQUEST, SCHEDULE]}
+        workspace: {type: string}
+        project: {$ref: "#/components/schemas/NameRef"}
+        pipeline: {$ref: "#/components/schemas/PipelineRef"}
+        ref: {type: string}
+        revision: {type: string, description: Empty until the run has read the head of its ref}
+        pull_request: {type: object, allOf: [{$ref: "#/components/schemas/PullRequest"}], nullable: true}
+        action_executions: {type: array, items: {$ref: "#/components/schemas/WebhookAction"}, description: "For DRIFT_DETECTED, only those that have just found it"}
+
+    WebhookAction:
+      type: object
+      allOf:
+        - {$ref: "#/components/schemas/Links"}
+      required: [action_execution_id, action, status, counts]
+      properties:
+        action_execution_id: {type: string, format: uuid}
+        action: {$ref: "#/components/schemas/ActionRef"}
+        status: {$ref: "#/components/schemas/Status"}
+        counts: {type: object, allOf: [{$ref: "#/components/schemas/Counts"}], nullable: true}
+        summary: {type: string}
+        risk: {$ref: "#/components/schemas/Risk"}
+        drift_count: {type: integer, minimum: 0}
+
+    WebhookDelivery:
+      type: object
+      required: [id, message_id, event, execution_id, status, attempts, response_status, error_message, create_date,
+        last_attempt_date, next_attempt_date]
+      properties:
+        id: {type: integer, format: int64}
+        message_id: {type: string, description: The webhook-id header of every attempt}
+        event: {$ref: "#/components/schemas/WebhookEvent"}
+        execution_id: {type: integer, format: int64}
+        status: {type: string, enum: [PENDING, DELIVERED, FAILED]}
+        attempts: {type: integer, minimum: 0}
+        response_status: {type: integer, minimum: 0, description: "Of the last attempt, or 0 without an answer"}
+        error_message: {type: string}
+        create_date: {type: string, format: date-time}
+        last_attempt_date: {type: string, format: date-time, nullable: true}
+        next_attempt_date: {type: string, format: date-time, nullable: true}
+
+    WebhookDeliveryList:
+      type: object
+      allOf:
+        - {$ref: "#/components/schemas/Links"}
+        - {$ref: "#/components/schemas/Page"}
+      required: [deliveries]
+      properties:
+        deliveries: {type: array, items: {$ref: "#/components/schemas/WebhookDelivery"}}
