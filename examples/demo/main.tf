@@ -18,14 +18,15 @@ resource "terraform_data" "network" {
   input = { cidr = "192.0.2.0/24", zones = ["a", "b"] }
 }
 
-# Replaced: the old one is destroyed first.
+# Replaced: the old one is destroyed first. Its password changes too, and the
+# diff says so without showing either.
 resource "terraform_data" "database" {
   triggers_replace = { engine_version = local.next ? "17" : "16" }
   input = {
     name       = "shop"
     network    = terraform_data.network.output.cidr
-    storage_gb = 100
-    password   = var.database_password
+    storage_gb = local.next ? 250 : 100
+    password   = "${var.database_password}-${var.release}"
   }
 
   provisioner "local-exec" {

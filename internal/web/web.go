@@ -1,12 +1,112 @@
 // Package web is the run view: the pages at each object's html_url.
+//
+// The server renders every page whole. The script only fetches the same page
+// again and patches the differences in, so there is one place where a status is put into words.
 package web
 
 import (
+	"embed"
+	"io/fs"
 	"log/slog"
 	"net/http"
+	"path"
+	"strings"
 
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/httpapi"
 	"github.com/planward/planward/internal/service"
 )
 
+//go:embed templates static
+var files embed.FS
+
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+type server struct {
+	*service.Service
+	log *slog.Logger
+	// secure says that people reach the server by https.
+	secure bool
+}
+
 // New returns the handler of every page.
-func New(*service.Service, *slog.Logger) http.Handler { return http.NotFoundHandler() }
+func New(svc *service.Service, log *slog.Logger) http.Handler {
+	s := &server{Service: svc, log: log, secure: strings.HasPrefix(svc.PublicURL(), "https:")}
+	mux := s.routes()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		h := w.Header()
+		h.Set("Content-Security-Policy", contentPolicy)
+		h.Set("Referrer-Policy", "no-referrer")
+		h.Set("X-Frame-Options", "DENY")
+		h.Set("Cross-Origin-Opener-Policy", "same-origin")
+		h.Set("Cache-Control", "no-store")
+		if trimmed := strings.TrimRight(r.URL.Path, "/"); trimmed != r.URL.Path && trimmed != "" {
+			r = r.Clone(r.Context())
+			r.URL.Path, r.URL.RawPath = trimmed, ""
+		}
+		mux.ServeHTTP(w, r)
+	})
+}
+
+func (s *server) routes() *http.ServeMux {
+	const (
+		workspace = "/workspaces/{domain}"
+		project   = workspace + "/projects/{project}"
+		pipeline  = project + "/pipelines/{pipeline}"
+		run       = pipeline + "/executions/{run}"
+		step      = run + "/action_executions/{step}"
+	)
+	mux := http.NewServeMux()
+	mux.Handle("/", s.open(func(r *request) error {
+		r.caller, _ = s.whoIs(r) // only for the header
+		return errNoPage
+	}))
+	mux.Handle("GET /static/{name}", s.open(serveStatic))
+	mux.Handle("GET /sign-in", s.open(s.showSignIn))
+	mux.Handle("POST /sign-in", s.open(s.signIn))
+	for pattern, h := range map[string]handler{
+		"POST /sign-out":                       s.signOut,
+		"GET /{$}":                             s.showHome,
+		"GET " + workspace:                     s.showWorkspace,
+		"GET " + workspace + "/new-project":    s.showProjectForm,
+		"POST " + workspace + "/new-project":   s.createProject,
+		"GET " + project:                       s.showProject,
+		"GET " + project + "/resource_history": s.showHistory,
+		"GET " + project + "/new-pipeline":     s.showEditor,
+		"POST " + project + "/new-pipeline":    s.savePipeline,
+		"GET " + pipeline:                      s.showPipeline,
+		"POST " + pipeline:                     s.startRun,
+		"GET " + pipeline + "/edit":            s.showEditor,
+		"POST " + pipeline + "/edit":           s.savePipeline,
+		"GET " + run:                           s.showRun,
+		"POST " + run:                          s.operate,
+		"GET " + run + "/events":               s.streamEvents,
+		"GET " + step:                          s.showRun,
+		"POST " + step:                         s.operate,
+		"GET " + step + "/rows/{row}":          s.showRow,
+		"GET " + step + "/outputs":             s.showOutputs,
+		"GET " + step + "/destroyed":           s.showDestroyed,
+		"GET " + step + "/log.txt":             s.sendLog,
+		"POST " + step + "/recovered_state":    s.sendRecoveredState,
+	} {
+		mux.Handle(pattern, s.guarded(h))
+	}
+	return mux
+}
+
+var errNoPage = service.Refuse(api.CodeNotFound, "there is no page at this address: check the link")
+
+// The types are named here, since a machine's own table may lack or change them.
+var staticTypes = map[string]string{".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml"}
+
+func serveStatic(r *request) error {
+	name := r.PathValue("name")
+	body, err := fs.ReadFile(files, "static/"+name)
+	if err != nil {
+		return errNoPage
+	}
+	r.w.Header().Set("Cache-Control", "no-cache")
+	httpapi.Send(r.w, r.Request, http.StatusOK, staticTypes[path.Ext(name)], body)
+	return nil
+}

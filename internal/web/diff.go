@@ -1,0 +1,291 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/planward/planward/api"
+)
+
+const (
+	rowsPerPage = 100
+	// groupSample is how many rows of a group show before the link to all of them.
+	groupSample = 10
+)
+
+// diffView is one page of a terraformPlan.
+type diffView struct {
+	*api.TerraformPlan
+	Step api.ActionExecution
+	// Live says that an Apply is still running, so its statuses are provisional.
+	Live     bool
+	Counters []counter
+	Results  []counter
+	Notes    []findingView
+	Filter   filter
+	// Missing says that the address names a row that this plan lacks.
+	Missing bool
+
+	Items      []item
+	Matches    int
+	Pager      pager
+	DriftRows  []rowView
+	DriftPager pager
+	StateRows  []stateRow
+	StatePager pager
+}
+
+// counter is a figure that is also a filter.
+type counter struct {
+	badge
+	Key   string
+	Count int
+	URL   string
+	On    bool
+}
+
+type filter struct {
+	Query, Change, Group string
+	Status               outcome
+	Clear                string
+}
+
+func (f filter) Active() bool {
+	return f.Query != "" || f.Change != "" || f.Group != "" || f.Status != ""
+}
+
+func (f filter) finds(address string) bool {
+	return f.Query == "" || strings.Contains(strings.ToLower(address), strings.ToLower(f.Query))
+}
+
+func (f filter) keeps(row *api.Resource) bool {
+	return f.finds(row.Address) && (f.Change == "" || changeOf(row.ChangeType).Class == f.Change) &&
+		(f.Status == "" || rowOutcome(row) == f.Status) && (f.Group == "" || groupID(row) == f.Group)
+}
+
+// item is a row, or a group of rows that make the same change.
+type item struct {
+	Row   rowView
+	Group *groupView
+}
+
+type groupView struct {
+	ID, All           string
+	Size              int
+	Rows              []rowView
+	Results           []counter
+	Open, Provisional bool
+}
+
+type stateRow struct {
+	api.StateChange
+	Result *badge
+}
+
+func newDiffView(r *request, detail *api.ActionExecutionDetail) *diffView {
+	doc, m := detail.TerraformPlan, newRows(r, detail)
+	d := &diffView{TerraformPlan: doc, Step: detail.ActionExecution, Live: m.results && !detail.Status.Ended()}
+	d.Filter = filter{Query: strings.TrimSpace(r.query("q")), Change: r.query("change"), Group: r.query("group"), Clear: r.URL.Path + "#resources"}
+	if m.results {
+		d.Filter.Status = outcome(r.query("status"))
+	}
+	d.count(r, m)
+	d.Notes = findings(doc.Findings, m)
+
+	wanted := r.query("row")
+	planned, drifted := findRow(doc.Resources, plannedPrefix, wanted), findRow(doc.Drift, driftPrefix, wanted)
+	d.Missing = wanted != "" && planned == nil && drifted == nil
+	d.listRows(r, m, planned)
+	d.listDrift(r, m.drift(), drifted)
+	d.listStateChanges(r, m)
+	return d
+}
+
+// filtered returns this page's address under another filter, back on its first page.
+func (r *request) filtered(name, value string) string {
+	return r.with(name, value, "page", "", "row", "", "group", "")
+}
+
+func (d *diffView) count(r *request, m rows) {
+	toggle := func(c counter, parameter, chosen string) counter {
+		if c.On, c.URL = c.Key == chosen, r.filtered(parameter, c.Key); c.On {
+			c.URL = r.filtered(parameter, "")
+		}
+		return c
+	}
+	for _, c := range []counter{
+		{badge: badge{Symbol: "-", Text: "Destroy"}, Key: "destroy", Count: d.Counts.Destroy},
+		{badge: badge{Symbol: "±", Text: "Replace"}, Key: "replace", Count: d.Counts.Replace},
+		{badge: badge{Symbol: "~", Text: "Change"}, Key: "change", Count: d.Counts.Change},
+		{badge: badge{Symbol: "+", Text: "Create"}, Key: "create", Count: d.Counts.Add},
+	} {
+		d.Counters = append(d.Counters, toggle(c, "change", d.Filter.Change))
+	}
+	if !m.results {
+		return
+	}
+	seen := map[outcome]int{}
+	for i := range d.Resources {
+		seen[rowOutcome(&d.Resources[i])]++
+	}
+	for _, row := range d.StateChanges {
+		seen[outcomeOf(row.Status, row.Failure, false)]++
+	}
+	for _, c := range tally(seen) {
+		d.Results = append(d.Results, toggle(c, "status", string(d.Filter.Status)))
+	}
+}
+
+func tally(seen map[outcome]int) (counters []counter) {
+	for _, o := range outcomes {
+		if seen[o] > 0 {
+			counters = append(counters, counter{badge: outcomeBadges[o], Key: string(o), Count: seen[o]})
+		}
+	}
+	return counters
+}
+
+func groupID(row *api.Resource) string {
+	paths := row.ChangedPaths
+	if row.ChangeType.Replaces() {
+		paths = row.ReplacePaths
+	}
+	return rowID("g-", fmt.Sprintf("%s %#v", row.ChangeType, paths), "")
+}
+
+// bundle puts the rows that a MASS_CHANGE finding names together, by the change that they repeat. Other rows stay alone.
+func bundle(list []*api.Resource, findings []api.Finding) (bundles [][]*api.Resource) {
+	repeated := map[string]bool{}
+	for _, f := range findings {
+		if f.Code == "MASS_CHANGE" {
+			for _, address := range f.Addresses {
+				repeated[address] = true
+			}
+		}
+	}
+	places := map[string]int{}
+	for _, row := range list {
+		if repeated[row.Address] && row.Deposed == "" {
+			id := groupID(row)
+			if i, ok := places[id]; ok {
+				bundles[i] = append(bundles[i], row)
+				continue
+			}
+			places[id] = len(bundles)
+		}
+		bundles = append(bundles, []*api.Resource{row})
+	}
+	return bundles
+}
+
+func (d *diffView) listRows(r *request, m rows, wanted *api.Resource) {
+	matches, groupBy := ordered(d.Resources, d.Filter.keeps), d.Findings
+	if d.Filter.Active() {
+		groupBy = nil
+	}
+	bundles, number := bundle(matches, groupBy), r.pageNumber("page")
+	if i := slices.IndexFunc(bundles, func(b []*api.Resource) bool { return slices.Contains(b, wanted) }); i >= 0 {
+		number = i/rowsPerPage + 1
+	}
+	bundles, page := cut(bundles, number, rowsPerPage)
+	d.Matches, d.Pager = len(matches), r.pager("page", "resources", page)
+	for _, b := range bundles {
+		if len(b) == 1 {
+			d.Items = append(d.Items, item{Row: m.viewOpenIf(b[0], wanted)})
+		} else {
+			d.Items = append(d.Items, item{Row: m.view(b[0]), Group: newGroup(r, m, b, wanted)})
+		}
+	}
+}
+
+func (m rows) viewOpenIf(row, wanted *api.Resource) rowView {
+	if row == wanted {
+		return m.view(row).opened()
+	}
+	return m.view(row)
+}
+
+func newGroup(r *request, m rows, members []*api.Resource, wanted *api.Resource) *groupView {
+	g := &groupView{ID: groupID(members[0]), Size: len(members), Open: slices.Contains(members, wanted)}
+	g.All = r.with("group", g.ID, "page", "", "row", "") + "#resources"
+	seen := map[outcome]int{}
+	for i, row := range members {
+		g.Provisional = g.Provisional || row.Provisional
+		if seen[rowOutcome(row)]++; i < groupSample || row == wanted {
+			g.Rows = append(g.Rows, m.viewOpenIf(row, wanted))
+		}
+	}
+	if m.results {
+		g.Results = tally(seen)
+	}
+	return g
+}
+
+func (d *diffView) listDrift(r *request, m rows, wanted *api.Resource) {
+	matches, number := ordered(d.Drift, func(row *api.Resource) bool { return d.Filter.finds(row.Address) }), r.pageNumber("drift")
+	if i := slices.Index(matches, wanted); i >= 0 {
+		number = i/rowsPerPage + 1
+	}
+	matches, page := cut(matches, number, rowsPerPage)
+	d.DriftPager = r.pager("drift", "drift", page)
+	for _, row := range matches {
+		d.DriftRows = append(d.DriftRows, m.viewOpenIf(row, wanted))
+	}
+}
+
+func (d *diffView) listStateChanges(r *request, m rows) {
+	matches := slices.DeleteFunc(slices.Clone(d.StateChanges), func(c api.StateChange) bool { return !d.Filter.finds(c.Address) })
+	matches, page := cut(matches, r.pageNumber("state"), rowsPerPage)
+	d.StatePager = r.pager("state", "state-changes", page)
+	for _, c := range matches {
+		d.StateRows = append(d.StateRows, newStateRow(c, m.results))
+	}
+}
+
+func newStateRow(c api.StateChange, results bool) stateRow {
+	row := stateRow{StateChange: c}
+	if results {
+		row.Result = new(outcomeBadges[outcomeOf(c.Status, c.Failure, false)])
+	}
+	return row
+}
+
+type findingView struct {
+	api.Finding
+	Headline string
+	// Details are the message's further lines. One that starts with an address leads to its row.
+	Details []detail
+	// Snippet is the part of the advice that is there to be pasted.
+	Prose, Snippet string
+}
+
+type detail struct {
+	Row  link
+	Text string
+}
+
+func findings(list []api.Finding, m rows) []findingView {
+	views := make([]findingView, len(list))
+	for i, f := range list {
+		target := m
+		if f.Code == "DRIFT" {
+			target = m.drift()
+		}
+		lines := strings.Split(f.Message, "\n")
+		v := findingView{Finding: f, Headline: lines[0]}
+		v.Prose, v.Snippet, _ = strings.Cut(f.Advice, "\n")
+		v.Snippet = strings.Trim(v.Snippet, "\n")
+		for _, line := range lines[1:] {
+			d := detail{Text: line}
+			if j := slices.IndexFunc(f.Addresses, func(a string) bool { return strings.HasPrefix(line, a+": ") }); j >= 0 {
+				d = detail{Row: link{f.Addresses[j], target.link(f.Addresses[j], "")}, Text: line[len(f.Addresses[j]):]}
+			}
+			v.Details = append(v.Details, d)
+		}
+		views[i] = v
+	}
+	slices.SortStableFunc(views, func(a, b findingView) int { return cmp.Compare(b.Severity.Rank(), a.Severity.Rank()) })
+	return views
+}

@@ -1,0 +1,196 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"html/template"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/render"
+)
+
+var functions = template.FuncMap{
+	"path": pathOf, "number": number, "counted": counted, "sentence": sentence, "verbatim": verbatim, "clip": clip,
+	"contains":  strings.Contains,
+	"add":       func(a, b int) int { return a + b },
+	"lower":     func(v any) string { return strings.ToLower(fmt.Sprint(v)) },
+	"short":     func(revision string) string { return revision[:min(len(revision), 8)] },
+	"firstLine": func(text string) string { line, _, _ := strings.Cut(text, "\n"); return line },
+	"person":    func(p api.Person) string { return cmp.Or(p.Name, p.Email) },
+	"trigger":   func(t api.Trigger) string { return cmp.Or(triggerWords[t], string(t)) },
+	"runBadge":  runBadge, "stepBadge": stepBadge, "stepName": stepName, "elapsed": elapsed, "planned": planned,
+}
+
+// visible writes what could reorder or hide text as an escape, and keeps lines as they are.
+func visible(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = render.Safe(strings.TrimSuffix(line, "\r"))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// verbatim is for a text area, whose text must come back as it was. Character references pass through visible unchanged.
+func verbatim(text string) template.HTML {
+	var out strings.Builder
+	for _, r := range template.HTMLEscapeString(text) {
+		if r != '\n' && render.Safe(string(r)) != string(r) {
+			fmt.Fprintf(&out, "&#%d;", r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return template.HTML(out.String())
+}
+
+// pathOf makes an html_url relative, so that pages also work under a name other than the public one.
+func pathOf(htmlURL string) string {
+	u, err := url.Parse(htmlURL)
+	if err != nil {
+		return "/"
+	}
+	return u.RequestURI()
+}
+
+func number(n int) string {
+	digits := strconv.Itoa(n)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return number(n) + " " + noun
+}
+
+// sentence dresses a message of the service for a page. A first word that is a field's name keeps its case.
+func sentence(message string) string {
+	if message == "" {
+		return ""
+	}
+	if word, _, _ := strings.Cut(message, " "); !strings.ContainsAny(word, "_.") {
+		first, size := utf8.DecodeRuneInString(message)
+		message = string(unicode.ToUpper(first)) + message[size:]
+	}
+	if !strings.ContainsAny(message[len(message)-1:], ".?!\n") {
+		message += "."
+	}
+	return message
+}
+
+func clip(limit int, text string) string {
+	if runes := []rune(text); len(runes) > limit {
+		return string(runes[:limit]) + "…"
+	}
+	return text
+}
+
+func duration(d time.Duration) string {
+	switch seconds := int(d.Seconds()); {
+	case d < 100*time.Millisecond:
+		return "< 0.1 s"
+	case seconds < 10:
+		return fmt.Sprintf("%.1f s", d.Seconds())
+	case seconds < 60:
+		return fmt.Sprintf("%d s", seconds)
+	case seconds < 3600:
+		return fmt.Sprintf("%d min %d s", seconds/60, seconds%60)
+	default:
+		return fmt.Sprintf("%d h %d min", seconds/3600, seconds%3600/60)
+	}
+}
+
+// elapsed is empty for what has not ended.
+func elapsed(start, finish *time.Time) string {
+	if start == nil || finish == nil {
+		return ""
+	}
+	return duration(finish.Sub(*start))
+}
+
+var triggerWords = map[api.Trigger]string{
+	api.TriggerClick: "request", api.TriggerWebhook: "webhook", api.TriggerPush: "push",
+	api.TriggerPullRequest: "pull request", api.TriggerSchedule: "schedule",
+}
+
+// badge is a status in words, with a symbol, so that colour is never the only sign.
+type badge struct{ Tone, Symbol, Text string }
+
+var statusBadges = map[api.Status]badge{
+	api.StatusInitial:     {"quiet", "○", "Not started"},
+	api.StatusEnqueued:    {"quiet", "○", "Queued"},
+	api.StatusInProgress:  {"busy", "●", "Running"},
+	api.StatusWaiting:     {"warn", "◆", "Waiting for approval"},
+	api.StatusSuccessful:  {"good", "✓", "Successful"},
+	api.StatusFailed:      {"bad", "✕", "Failed"},
+	api.StatusTerminating: {"busy", "●", "Stopping"},
+	api.StatusTerminated:  {"quiet", "■", "Stopped"},
+	api.StatusSkipped:     {"quiet", "–", "Skipped"},
+	api.StatusNotExecuted: {"quiet", "–", "Not run"},
+}
+
+var unknownResult = badge{"unknown", "?", "Result unknown"}
+
+func statusBadge(status api.Status, message string) badge {
+	b := cmp.Or(statusBadges[status], badge{"quiet", "○", string(status)})
+	if verb, _, _ := strings.Cut(message, " by "); status == api.StatusTerminated && (verb == "Rejected" || verb == "Cancelled") {
+		b.Text = verb
+	}
+	return b
+}
+
+func runBadge(e *api.Execution) badge {
+	if e.Status.Ended() && slices.ContainsFunc(e.ActionExecutions, func(a api.ActionExecution) bool { return a.Unconfirmed }) {
+		return unknownResult
+	}
+	return statusBadge(e.Status, e.ErrorMessage)
+}
+
+func stepBadge(a api.ActionExecution) badge {
+	switch {
+	case a.Unconfirmed:
+		return unknownResult
+	case a.Action.Type == api.ActionApproval && a.Status == api.StatusSuccessful:
+		return badge{"good", "✓", "Approved"}
+	case a.Action.Type == api.ActionDrift && a.DriftCount > 0:
+		return badge{"warn", "~", "Drift found"}
+	default:
+		return statusBadge(a.Status, a.ErrorMessage)
+	}
+}
+
+// stepName tells the iterations of a loop apart.
+func stepName(a api.ActionExecution) string {
+	if len(a.Loop) == 0 {
+		return a.Action.Name
+	}
+	values := make([]string, len(a.Loop))
+	for i, v := range a.Loop {
+		values[i] = v.Value
+	}
+	return a.Action.Name + " (" + strings.Join(values, ", ") + ")"
+}
+
+// planned adds up a run's plans. It is nil for a run without one.
+func planned(e *api.Execution) *api.Counts {
+	var sum *api.Counts
+	for _, a := range e.ActionExecutions {
+		if c := a.Counts; c != nil && a.Action.Type == api.ActionPlan && a.Status == api.StatusSuccessful {
+			sum = cmp.Or(sum, &api.Counts{})
+			sum.Add, sum.Change, sum.Destroy, sum.Replace = sum.Add+c.Add, sum.Change+c.Change, sum.Destroy+c.Destroy, sum.Replace+c.Replace
+			sum.Import, sum.Move, sum.Forget, sum.Total = sum.Import+c.Import, sum.Move+c.Move, sum.Forget+c.Forget, sum.Total+c.Total
+		}
+	}
+	return sum
+}

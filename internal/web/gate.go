@@ -1,0 +1,92 @@
+package web
+
+import (
+	"net/http"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/service"
+)
+
+// destroyedAtOnce is how many of a plan's losses an approval lists before the rest open on a click.
+const destroyedAtOnce = 200
+
+type gateView struct {
+	api.ActionExecution
+	Waiting bool
+	Covered []coveredPlan
+	// Losses counts what the plans that are yet to be applied destroy or replace.
+	Losses int
+	// Unread says that a covered plan has no diff, so that no count can be promised.
+	Unread                bool
+	MayApprove, MayReject bool
+}
+
+type coveredPlan struct {
+	api.ActionExecution
+	Applied   bool
+	Destroyed []rowView
+	More      int
+}
+
+// gates returns the gate that waits, then those that have been decided. Only the first kind, and one that the page is about, lists its plans.
+func (s *server) gates(r *request, p *runPage) ([]*gateView, error) {
+	steps := p.Run.ActionExecutions
+	if p.Newer != nil {
+		steps = append([]api.ActionExecution{p.Step}, steps...)
+	}
+	var waiting, decided []*gateView
+	for _, step := range steps {
+		if step.Action.Type != api.ActionApproval || step.ExpiryDate == nil {
+			continue
+		}
+		gate := &gateView{ActionExecution: step, Waiting: step.Status == api.StatusWaiting}
+		if gate.Waiting || step.ActionExecutionID == p.Step.ActionExecutionID {
+			if err := s.cover(r, p.Run, gate); err != nil {
+				return nil, err
+			}
+		}
+		if gate.Waiting {
+			gate.MayApprove, gate.MayReject = p.Run.NoApproval == "", r.can(api.RoleApprover)
+			waiting = append(waiting, gate)
+		} else {
+			decided = append(decided, gate)
+		}
+	}
+	return append(waiting, decided...), nil
+}
+
+func (s *server) cover(r *request, run *service.RunOverview, gate *gateView) error {
+	for _, id := range gate.Plans {
+		detail, err := s.FindDiff(r.Context(), r.caller, r.atStep(id))
+		if err != nil {
+			return err
+		}
+		plan := coveredPlan{ActionExecution: detail.ActionExecution, Applied: isApplied(run, detail.ActionExecution)}
+		losses := destroyed(detail)
+		plan.More = max(len(losses)-destroyedAtOnce, 0)
+		plan.Destroyed = newRows(r, detail).views(losses[:len(losses)-plan.More])
+		if !plan.Applied || !gate.Waiting {
+			gate.Losses += len(losses)
+		}
+		gate.Unread = gate.Unread || detail.TerraformPlan == nil && detail.Status != api.StatusSkipped
+		gate.Covered = append(gate.Covered, plan)
+	}
+	return nil
+}
+
+func destroyed(detail *api.ActionExecutionDetail) []*api.Resource {
+	if detail.TerraformPlan == nil {
+		return nil
+	}
+	return ordered(detail.TerraformPlan.Resources, func(row *api.Resource) bool { return row.ChangeType.Destroys() })
+}
+
+// showDestroyed lists the losses that the approval left for a click.
+func (s *server) showDestroyed(r *request) error {
+	detail, err := s.FindDiff(r.Context(), r.caller, r.at)
+	if err != nil {
+		return err
+	}
+	losses := destroyed(detail)
+	return r.render(http.StatusOK, "losses", newRows(r, detail).views(losses[min(destroyedAtOnce, len(losses)):]))
+}

@@ -1,0 +1,145 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+	"strings"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/service"
+)
+
+const (
+	projectsPerPage = 20
+	itemsPerPage    = 50
+)
+
+type overviewPage struct {
+	frame
+	*service.Overview
+	Workspace  *api.Workspace
+	Workspaces []api.Workspace
+	Pager      pager
+	Admin      bool
+	Approver   bool
+}
+
+func (s *server) overview(r *request) (page overviewPage, err error) {
+	if page.Workspace, err = s.FindWorkspace(r.Context(), r.caller, r.at); err != nil {
+		return page, err
+	}
+	page.Overview, err = s.FindOverview(r.Context(), r.caller, r.at, api.PageOptions{Page: r.pageNumber("page"), PerPage: projectsPerPage})
+	if err != nil {
+		return page, err
+	}
+	page.frame, page.Pager = s.frame(r, page.Workspace.Name), r.pager("page", "projects", page.Page)
+	page.Poll, page.Admin, page.Approver = true, r.can(api.RoleAdmin), r.can(api.RoleApprover)
+	return page, nil
+}
+
+func (s *server) showHome(r *request) error {
+	workspaces := s.FindWorkspaces(r.caller, api.PageOptions{PerPage: 1000}).Workspaces
+	r.at.Domain = cmp.Or(r.query("workspace"), workspaces[0].Domain)
+	page, err := s.overview(r)
+	if err != nil {
+		return err
+	}
+	page.Title, page.Workspaces = "Home", workspaces
+	return r.render(http.StatusOK, "home", page)
+}
+
+type workspacePage struct {
+	overviewPage
+	Members                    []api.Member
+	Variables                  []api.Variable
+	MemberPager, VariablePager pager
+}
+
+func (s *server) showWorkspace(r *request) error {
+	overview, err := s.overview(r)
+	if err != nil {
+		return err
+	}
+	members, err := s.FindMembers(r.Context(), r.caller, r.at, api.PageOptions{Page: r.pageNumber("members"), PerPage: itemsPerPage})
+	if err != nil {
+		return err
+	}
+	variables, err := s.FindVariables(r.Context(), r.caller, r.at, api.VariableFilter{}, api.PageOptions{Page: r.pageNumber("variables"), PerPage: itemsPerPage})
+	if err != nil {
+		return err
+	}
+	return r.render(http.StatusOK, "workspace", workspacePage{
+		overviewPage: overview, Members: members.Members, Variables: variables.Variables,
+		MemberPager: r.pager("members", "members", members.Page), VariablePager: r.pager("variables", "variables", variables.Page),
+	})
+}
+
+type projectPage struct {
+	overviewPage
+	Project    service.ProjectOverview
+	States     []api.State
+	StatePager pager
+}
+
+func (s *server) showProject(r *request) error {
+	overview, err := s.overview(r)
+	if err != nil {
+		return err
+	}
+	page := projectPage{overviewPage: overview, Project: overview.Projects[0]}
+	page.Title = cmp.Or(page.Project.DisplayName, page.Project.Name)
+	if page.Admin {
+		states, err := s.FindStates(r.Context(), r.caller, r.at, false, api.PageOptions{Page: r.pageNumber("states"), PerPage: itemsPerPage})
+		if err != nil {
+			return err
+		}
+		page.States, page.StatePager = states.States, r.pager("states", "states", states.Page)
+	}
+	return r.render(http.StatusOK, "project", page)
+}
+
+// need refuses a form to those who could not send it.
+func (s *server) need(r *request, role api.Role) error {
+	if _, err := s.FindWorkspace(r.Context(), r.caller, r.at); err != nil || r.can(role) {
+		return err
+	}
+	return service.Refuse(api.CodeForbidden, "this page needs the role %s: ask an admin of the workspace", role)
+}
+
+type projectForm struct {
+	frame
+	// Sent returns what was typed into a field. Credentials are never sent back.
+	Sent        map[string]string
+	Credentials bool
+}
+
+func (s *server) showProjectForm(r *request) error { return s.renderProjectForm(r, nil) }
+
+func (s *server) renderProjectForm(r *request, refusal error) error {
+	if err := s.need(r, api.RoleAdmin); err != nil {
+		return err
+	}
+	page := projectForm{frame: s.frame(r, "Add a project"), Sent: map[string]string{}, Credentials: r.field("password")+r.field("ssh_key") != ""}
+	for _, name := range []string{"name", "url", "branch", "user", "known_hosts"} {
+		page.Sent[name] = r.field(name)
+	}
+	s.refuse(r, &page.frame, refusal)
+	return r.render(page.status, "new-project", page)
+}
+
+func (s *server) createProject(r *request) error {
+	given := func(name string) *string {
+		if text := r.field(name); strings.TrimSpace(text) != "" {
+			return &text
+		}
+		return nil
+	}
+	project, err := s.CreateProject(r.Context(), r.caller, r.at, api.ProjectRequest{
+		DisplayName: given("name"), CustomRepoURL: given("url"), DefaultBranch: given("branch"),
+		CustomRepoUser: given("user"), CustomRepoPass: given("password"), SSHKey: given("ssh_key"), KnownHosts: given("known_hosts"),
+	})
+	if err != nil {
+		return s.renderProjectForm(r, err)
+	}
+	return r.redirect(pathOf(project.HTMLURL))
+}

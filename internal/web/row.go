@@ -1,0 +1,248 @@
+package web
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/diff/value"
+	"github.com/planward/planward/internal/render"
+	"github.com/planward/planward/internal/service"
+)
+
+const (
+	plannedPrefix = "r-"
+	driftPrefix   = "d-"
+)
+
+// rowID is the same in a Plan and in its Apply, so an open row stays open when the page moves on.
+func rowID(prefix, address, deposed string) string {
+	sum := sha256.Sum256([]byte(address))
+	id := fmt.Sprintf("%s%x", prefix, sum[:8])
+	if deposed != "" {
+		id += fmt.Sprintf("-%x", deposed)
+	}
+	return id
+}
+
+// findRow takes an id without a deposed key for any object of that address, if it has no current one.
+func findRow(list []api.Resource, prefix, id string) (found *api.Resource) {
+	if !strings.HasPrefix(id, prefix) {
+		return nil
+	}
+	for i := range list {
+		if candidate := rowID(prefix, list[i].Address, list[i].Deposed); candidate == id {
+			return &list[i]
+		} else if found == nil && strings.HasPrefix(candidate, id+"-") {
+			found = &list[i]
+		}
+	}
+	return found
+}
+
+// change is a change type as a page shows it.
+type change struct{ Class, Symbol, Label, Note string }
+
+func changeOf(c api.ChangeType) change {
+	label, note, _ := strings.Cut(render.Label(c), " ")
+	return change{Class: strings.ToLower(label), Symbol: render.Symbol(c), Label: label, Note: strings.Trim(note, "()")}
+}
+
+// Drift has happened already, and must not read as something that will.
+var driftLabels = map[api.ChangeType]string{api.ChangeUpdate: "CHANGED", api.ChangeDelete: "DELETED", api.ChangeCreate: "APPEARED"}
+
+// outcome is the result of a row, as the status filter names it.
+type outcome string
+
+const (
+	applied      outcome = "applied"
+	failed       outcome = "failed"
+	notAttempted outcome = "not-attempted"
+	interrupted  outcome = "interrupted"
+	unknown      outcome = "unknown"
+	underway     outcome = "running"
+	pending      outcome = "pending"
+)
+
+var outcomes = []outcome{applied, failed, interrupted, notAttempted, unknown, underway, pending}
+
+var outcomeBadges = map[outcome]badge{
+	applied: {"good", "✓", "APPLIED"}, failed: {"bad", "✕", "FAILED"}, notAttempted: {"quiet", "–", "NOT ATTEMPTED"},
+	interrupted: {"bad", "■", "INTERRUPTED"}, unknown: {"unknown", "?", "UNKNOWN"}, underway: {"busy", "●", "RUNNING"}, pending: {"quiet", "○", "PENDING"},
+}
+
+var reasonOutcomes = map[api.FailureReason]outcome{api.ReasonNotAttempted: notAttempted, api.ReasonInterrupted: interrupted, api.ReasonUnconfirmed: unknown}
+
+func outcomeOf(status api.ResourceStatus, failure *api.Failure, started bool) outcome {
+	switch {
+	case status == api.ResourceApplied:
+		return applied
+	case status == api.ResourceFailed && failure != nil:
+		return cmp.Or(reasonOutcomes[failure.Reason], failed)
+	case status == api.ResourceFailed:
+		return failed
+	case started:
+		return underway
+	default:
+		return pending
+	}
+}
+
+func rowOutcome(row *api.Resource) outcome {
+	return outcomeOf(row.Status, row.Failure, row.StartDate != nil)
+}
+
+type rowView struct {
+	*api.Resource
+	ID     string
+	Change change
+	Hint   string
+	// Result is nil outside an Apply.
+	Result *badge
+	// Link is the row's own address, and Source that of its body, which changes with its status.
+	Link, Source, History string
+	// Body is set where the row comes open.
+	Body *rowBody
+}
+
+type rowBody struct {
+	rowView
+	Reason string
+	Chunks []chunk
+}
+
+// rows makes the views of one list of one action execution.
+type rows struct {
+	step, history, prefix string
+	results               bool
+}
+
+func newRows(r *request, detail *api.ActionExecutionDetail) rows {
+	return rows{step: pathOf(detail.HTMLURL), history: r.projectPath() + "/resource_history", prefix: plannedPrefix, results: detail.Action.Type == api.ActionApply}
+}
+
+func (m rows) drift() rows {
+	m.prefix, m.results = driftPrefix, false
+	return m
+}
+
+func (m rows) link(address, deposed string) string {
+	id := rowID(m.prefix, address, deposed)
+	return m.step + "?row=" + id + "#" + id
+}
+
+func (m rows) view(row *api.Resource) rowView {
+	v := rowView{
+		Resource: row, ID: rowID(m.prefix, row.Address, row.Deposed), Change: changeOf(row.ChangeType), Hint: hint(row),
+		Link: m.link(row.Address, row.Deposed), History: m.history + "?address=" + url.QueryEscape(row.Address),
+	}
+	v.Source = m.step + "/rows/" + v.ID
+	if m.prefix == driftPrefix {
+		v.Change.Class, v.Change.Label = "drift", cmp.Or(driftLabels[row.ChangeType], v.Change.Label)
+	}
+	if m.results {
+		result := rowOutcome(row)
+		v.Result, v.Source = new(outcomeBadges[result]), fmt.Sprintf("%s?as=%s-%t", v.Source, result, row.Provisional)
+		if result == notAttempted && (row.Failure.Destroyed || row.StartDate != nil) {
+			v.Result = &badge{"bad", "◐", "HALF DONE"}
+		}
+	}
+	return v
+}
+
+func (m rows) views(list []*api.Resource) []rowView {
+	views := make([]rowView, len(list))
+	for i, row := range list {
+		views[i] = m.view(row)
+	}
+	return views
+}
+
+func (v rowView) opened() rowView {
+	v.Body = &rowBody{rowView: v, Reason: render.Reason(*v.Resource), Chunks: fold(render.Compare(*v.Resource))}
+	return v
+}
+
+// hint says in a few words what a closed row is about.
+func hint(row *api.Resource) string {
+	switch {
+	case row.ChangeType.Replaces() && len(row.ReplacePaths) > 0:
+		return "forced by " + pathNames(row.ReplacePaths)
+	case row.ChangeType == api.ChangeUpdate && len(row.ChangedPaths) > 0:
+		return pathNames(row.ChangedPaths)
+	default:
+		return render.Reason(*row)
+	}
+}
+
+func pathNames(paths []api.Path) string {
+	const shown = 3
+	var names []string
+	for _, path := range paths[:min(len(paths), shown)] {
+		names = append(names, clip(60, value.PathString(path)))
+	}
+	if len(paths) > shown {
+		names = append(names, fmt.Sprintf("%d more", len(paths)-shown))
+	}
+	return strings.Join(names, ", ")
+}
+
+var changeOrder = []api.ChangeType{api.ChangeDelete, api.ChangeDestroyCreate, api.ChangeCreateDestroy, api.ChangeUpdate, api.ChangeCreate}
+
+// ordered returns the rows to keep, destructive ones first and otherwise as planned.
+func ordered(list []api.Resource, keep func(*api.Resource) bool) []*api.Resource {
+	var kept []*api.Resource
+	for i := range list {
+		if keep(&list[i]) {
+			kept = append(kept, &list[i])
+		}
+	}
+	slices.SortStableFunc(kept, func(a, b *api.Resource) int {
+		return slices.Index(changeOrder, a.ChangeType) - slices.Index(changeOrder, b.ChangeType)
+	})
+	return kept
+}
+
+var errNoRow = service.Refuse(api.CodeNotFound, "this plan has no such row: reload the page")
+
+func (s *server) findPlan(r *request) (*api.ActionExecutionDetail, error) {
+	detail, err := s.FindDiff(r.Context(), r.caller, r.at)
+	if err == nil && detail.TerraformPlan == nil {
+		err = errNoRow
+	}
+	return detail, err
+}
+
+// showRow sends the body of a row that has been opened.
+func (s *server) showRow(r *request) error {
+	detail, err := s.findPlan(r)
+	if err != nil {
+		return err
+	}
+	m, list, id := newRows(r, detail), detail.TerraformPlan.Resources, r.PathValue("row")
+	if strings.HasPrefix(id, driftPrefix) {
+		m, list = m.drift(), detail.TerraformPlan.Drift
+	}
+	row := findRow(list, m.prefix, id)
+	if row == nil {
+		return errNoRow
+	}
+	return r.render(http.StatusOK, "row-body", m.view(row).opened().Body)
+}
+
+func (s *server) showOutputs(r *request) error {
+	detail, err := s.findPlan(r)
+	if err != nil {
+		return err
+	}
+	var lines []render.Line
+	for _, output := range detail.TerraformPlan.Outputs {
+		lines = append(lines, render.CompareOutput(output)...)
+	}
+	return r.render(http.StatusOK, "comparison", fold(lines))
+}

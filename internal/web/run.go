@@ -1,0 +1,224 @@
+package web
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/httpapi"
+	"github.com/planward/planward/internal/service"
+)
+
+type runPage struct {
+	frame
+	Run *service.RunOverview
+	// Self is this page's address, to which its forms are sent.
+	Self string
+	// Step is the action execution that the page is about. Newer is the attempt that took its place.
+	Step     api.ActionExecution
+	Newer    *api.ActionExecution
+	Attempts []api.ActionExecution
+	// Pinned says that the address names Step, so the page stays on it as the run goes on.
+	Pinned bool
+
+	Diff      *diffView
+	Gates     []*gateView
+	Failure   *failureView
+	Log       *logView
+	Timelines []timeline
+
+	MayCancel, MayRetry, MayStart, MayAcknowledge, Admin bool
+	Blocking                                             bool
+	// Again leads to the form for a new run on the same ref.
+	Again string
+	// Comment is that of an operation that was refused.
+	Comment string
+}
+
+func (s *server) showRun(r *request) error { return s.renderRun(r, nil) }
+
+func (s *server) operate(r *request) error {
+	req := api.OperationRequest{Operation: api.Operation(r.field("operation")), Comment: r.field("comment"), ActionExecutionID: r.field("action_execution_id")}
+	if req.ActionExecutionID == "" && req.Operation != api.OperationCancel && req.Operation != api.OperationRetry && req.Operation != api.OperationAcknowledge {
+		return s.renderRun(r, service.Refuse(api.CodeInvalid, "the form names no approval: reload the page and try again"))
+	}
+	e, err := s.Operate(r.Context(), r.caller, r.at, req)
+	if err != nil {
+		return s.renderRun(r, err)
+	}
+	if r.at.StepID == uuid.Nil {
+		return r.redirect(r.with())
+	}
+	return r.redirect(pathOf(e.HTMLURL)) // where the page follows what happens next
+}
+
+func (s *server) streamEvents(r *request) error {
+	return httpapi.ServeStream(r.w, r.Request, s.Service, r.at, func() (*service.Caller, error) { return s.whoIs(r) })
+}
+
+func (s *server) renderRun(r *request, refusal error) error {
+	run, err := s.FindRunOverview(r.Context(), r.caller, r.at)
+	if err != nil {
+		return err
+	}
+	page := &runPage{Run: run, Self: r.with(), Pinned: r.at.StepID != uuid.Nil, Comment: r.field("comment")}
+	page.frame = s.frame(r, fmt.Sprintf("%s · %s #%d", runBadge(run.Execution).Text, run.Pipeline.Name, run.ID))
+	page.Crumbs = append(page.Crumbs, link{run.Pipeline.Name, r.pipelinePath()}, link{fmt.Sprintf("#%d", run.ID), pathOf(run.HTMLURL)})
+	if !run.Status.Ended() {
+		page.Stream = fmt.Sprintf("%s/events?after=%d", pathOf(run.HTMLURL), run.Position)
+	}
+	// A run that failed can be retried by someone else, or have its result handed in.
+	page.Poll = run.Status == api.StatusFailed || run.Status == api.StatusTerminated
+	page.permit(r)
+	if err := page.chooseStep(r.at.StepID); err != nil {
+		return err
+	}
+	if err := s.fillRun(r, page); err != nil {
+		return err
+	}
+	s.refuse(r, &page.frame, refusal)
+	return r.render(page.status, "run", page)
+}
+
+func (p *runPage) permit(r *request) {
+	run := p.Run
+	p.Admin, p.Blocking = r.can(api.RoleAdmin), slices.ContainsFunc(run.ActionExecutions, func(a api.ActionExecution) bool { return a.Blocking })
+	p.MayAcknowledge = p.Admin && p.Blocking
+	if r.can(api.RoleRunner) {
+		p.MayCancel = !run.Status.Ended() && run.Status != api.StatusTerminating
+		p.MayRetry, p.MayStart = run.NoRetry == "", run.Status.Ended() && run.PullRequest == nil
+	}
+	ref := ""
+	if run.Branch != nil {
+		ref = run.Branch.Name
+	} else if run.Tag != nil {
+		ref = "refs/tags/" + run.Tag.Name
+	}
+	p.Again = r.pipelinePath() + "?ref=" + url.QueryEscape(ref) + "#start"
+}
+
+func (p *runPage) chooseStep(id uuid.UUID) error {
+	if !p.Pinned {
+		p.Step = focus(p.Run)
+	} else if step, ok := p.Run.Attempts[id.String()]; ok {
+		p.Step = step
+	} else {
+		return service.Refuse(api.CodeNotFound, "action execution %s does not exist in this run", id)
+	}
+	for _, newest := range p.Run.ActionExecutions {
+		earlier := slices.Contains(newest.PreviousAttempts, p.Step.ActionExecutionID)
+		if earlier {
+			p.Newer = &newest
+		}
+		if earlier || newest.ActionExecutionID == p.Step.ActionExecutionID {
+			for _, id := range newest.PreviousAttempts {
+				p.Attempts = append(p.Attempts, p.Run.Attempts[id])
+			}
+			p.Attempts = append(p.Attempts, newest)
+		}
+	}
+	return nil
+}
+
+// focus picks the step that someone who opens the run wants to see.
+func focus(run *service.RunOverview) api.ActionExecution {
+	steps := run.ActionExecutions
+	tool := func(a api.ActionExecution) bool { return a.Action.Type != api.ActionApproval }
+	if i := slices.IndexFunc(steps, func(a api.ActionExecution) bool { return a.Status == api.StatusWaiting }); i >= 0 {
+		if plan, ok := gravestPlan(run, steps[i]); ok {
+			return plan
+		}
+		return steps[i]
+	}
+	if i := slices.IndexFunc(steps, running); i >= 0 {
+		return steps[i]
+	}
+	for _, wanted := range []func(api.ActionExecution) bool{
+		func(a api.ActionExecution) bool { return a.Unconfirmed },
+		func(a api.ActionExecution) bool {
+			return run.Status == api.StatusFailed && a.Status == api.StatusFailed || run.Status == api.StatusTerminated && a.Status == run.Status && tool(a)
+		},
+		func(a api.ActionExecution) bool { return a.Counts != nil },
+		func(a api.ActionExecution) bool { return a.StartDate != nil },
+	} {
+		for _, a := range slices.Backward(steps) {
+			if wanted(a) {
+				return a
+			}
+		}
+	}
+	return steps[0]
+}
+
+func running(a api.ActionExecution) bool {
+	return a.Status == api.StatusInProgress || a.Status == api.StatusTerminating
+}
+
+// gravestPlan returns the riskiest of a gate's plans, preferring those that are yet to be applied.
+func gravestPlan(run *service.RunOverview, gate api.ActionExecution) (best api.ActionExecution, found bool) {
+	weight := func(plan api.ActionExecution) int {
+		if isApplied(run, plan) {
+			return -1
+		}
+		return 2*plan.Risk.Rank() + min(plan.Counts.Total, 1)
+	}
+	for _, id := range gate.Plans {
+		if plan := run.Attempts[id]; plan.Counts != nil && (!found || weight(plan) > weight(best)) {
+			best, found = plan, true
+		}
+	}
+	return best, found
+}
+
+func isApplied(run *service.RunOverview, plan api.ActionExecution) bool {
+	return slices.ContainsFunc(run.ActionExecutions, func(a api.ActionExecution) bool {
+		return a.Action.Type == api.ActionApply && a.Status == api.StatusSuccessful && slices.Contains(a.Plans, plan.ActionExecutionID)
+	})
+}
+
+func (r *request) atStep(id string) service.At {
+	at := r.at
+	at.StepID = uuid.MustParse(id) // it comes from the service
+	return at
+}
+
+func (s *server) fillRun(r *request, p *runPage) (err error) {
+	shown, err := s.FindDiff(r.Context(), r.caller, r.atStep(p.Step.ActionExecutionID))
+	if err != nil {
+		return err
+	}
+	if p.Step.Status.Ended() && p.Step.Status == shown.Status {
+		p.Failure = newFailure(r, shown)
+	}
+	p.Timelines = timelines(r, p.Run, shown)
+
+	// A gate shows what it covers. An Apply that is starting keeps its plan's rows on the page until it has its own.
+	if plan, ok := gravestPlan(p.Run, p.Step); ok && shown.TerraformPlan == nil && (p.Step.Action.Type == api.ActionApproval || running(p.Step)) {
+		if shown, err = s.FindDiff(r.Context(), r.caller, r.atStep(plan.ActionExecutionID)); err != nil {
+			return err
+		}
+	}
+	if shown.TerraformPlan != nil {
+		p.Diff = newDiffView(r, shown)
+	}
+	if p.Gates, err = s.gates(r, p); err != nil {
+		return err
+	}
+	if p.Step.Action.Type != api.ActionApproval && p.Step.StartDate != nil {
+		p.Log, err = s.logTail(r, p.Step)
+	}
+	return err
+}
+
+func (s *server) sendRecoveredState(r *request) error {
+	state, err := s.DownloadRecoveredState(r.Context(), r.caller, r.at)
+	if err == nil {
+		r.w.Header().Set("Content-Disposition", `attachment; filename="errored.tfstate"`)
+		httpapi.Send(r.w, r.Request, http.StatusOK, "application/json", state)
+	}
+	return err
+}

@@ -1,0 +1,108 @@
+// What the pages do beyond HTML. Each of them also works without it, by reloading.
+import { ask, refresh, start } from "./live.js";
+
+const runPath = document.getElementById("run-head")?.dataset.run;
+const refused = document.getElementById("refused");
+
+function reveal() {
+  const target = location.hash && document.getElementById(location.hash.slice(1));
+  if (!target) return;
+  for (let row = target.closest("details"); row; row = row.parentElement.closest("details")) row.open = true;
+  target.scrollIntoView();
+  if (target.localName === "details") target.querySelector("summary").focus({ preventScroll: true });
+}
+
+async function arrive() {
+  await refresh();
+  document.getElementById("filter")?.reset();
+  reveal();
+}
+
+// Links within a run change the page in place, so that a half-typed comment survives reading the plan.
+function followLink(event) {
+  const link = event.target.closest("main a[href]");
+  if (!link || event.button || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  const rest = link.pathname.startsWith(runPath) ? link.pathname.slice(runPath.length) : "elsewhere";
+  if (!/^(\/action_executions\/[^/]+)?$/.test(rest) || link.getAttribute("href").startsWith("#")) return;
+  event.preventDefault();
+  history.pushState(null, "", link.href);
+  arrive();
+}
+
+function search(form) {
+  const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
+  history.replaceState(null, "", `${location.pathname}${query.size ? "?" : ""}${query}`);
+  refresh();
+}
+
+async function operate(form, button) {
+  if (form.hasAttribute("aria-busy")) return;
+  form.setAttribute("aria-busy", "true");
+  const body = new URLSearchParams(new FormData(form, button));
+  const { problem, url, status } = await ask(form.action, { method: "POST", body });
+  refused.hidden = !problem;
+  refused.firstElementChild.textContent = status ? problem : `${problem} Check whether the run took this before you try again.`;
+  if (!problem) {
+    form.reset();
+    form.closest("details")?.removeAttribute("open");
+    history.replaceState(null, "", url);
+  }
+  await refresh();
+  form.removeAttribute("aria-busy");
+}
+
+function setUpRun() {
+  let typing = 0;
+  document.addEventListener("click", followLink);
+  addEventListener("popstate", arrive);
+  refused.querySelector("button").addEventListener("click", () => (refused.hidden = true));
+  document.addEventListener("input", ({ target: { form } }) => {
+    if (!form?.hasAttribute("data-filter")) return;
+    clearTimeout(typing);
+    typing = setTimeout(search, 150, form);
+  });
+  document.addEventListener("submit", (event) => {
+    const form = event.target;
+    if (!form.matches("[data-filter], [data-operate]")) return;
+    event.preventDefault();
+    if (form.hasAttribute("data-filter")) search(form);
+    else operate(form, event.submitter);
+  });
+  document.addEventListener("keydown", (event) => {
+    if (event.key === "Escape") document.querySelector(".menu[open]")?.removeAttribute("open");
+    const field = document.querySelector("#filter input");
+    if (event.key !== "/" || !field || event.ctrlKey || event.metaKey || event.target.closest("input, textarea")) return;
+    event.preventDefault();
+    field.focus();
+  });
+}
+
+function setUpEditor(editor) {
+  const area = editor.querySelector("textarea");
+  const number = (fault) => {
+    const count = area.value.split("\n").length;
+    area.rows = Math.max(count + 1, 16);
+    editor.querySelector(".gutter").replaceChildren(...Array.from({ length: count }, (_, i) =>
+      Object.assign(document.createElement("div"), { textContent: i + 1, className: i + 1 === fault ? "bad" : "" })));
+  };
+  const fault = Number(editor.dataset.line);
+  number(fault);
+  area.addEventListener("input", () => number(0));
+  if (!fault) return;
+  const lines = area.value.split("\n");
+  const start = lines.slice(0, fault - 1).reduce((sum, line) => sum + line.length + 1, 0);
+  const at = start + [...lines[fault - 1]].slice(0, editor.dataset.column - 1).join("").length;
+  area.setSelectionRange(at, at);
+  area.focus({ preventScroll: true });
+}
+
+// A one-time link is spent only once somebody looks at its page.
+function sendWhenSeen(form) {
+  if (document.hidden) document.addEventListener("visibilitychange", () => sendWhenSeen(form), { once: true });
+  else form.submit();
+}
+
+start();
+if (runPath) setUpRun();
+document.querySelectorAll(".editor").forEach(setUpEditor);
+document.querySelectorAll("form[data-send]").forEach(sendWhenSeen);
