@@ -58,8 +58,8 @@ func (s *server) observe(next http.Handler) http.Handler {
 				slog.String("request_id", id), slog.String("method", r.Method), slog.String("path", r.URL.Path),
 				slog.Int("status", w.status), slog.Duration("took", time.Since(began)), slog.String("client", ClientAddress(r)),
 			}
-			if run := chi.URLParam(r, "execution_id"); run != "" {
-				attrs = append(attrs, slog.String("run", run))
+			if run, err := strconv.ParseInt(chi.URLParam(r, "execution_id"), 10, 64); err == nil {
+				attrs = append(attrs, slog.Int64("run", run))
 			}
 			s.log.LogAttrs(r.Context(), level, "request", attrs...)
 		}()

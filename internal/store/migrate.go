@@ -22,7 +22,9 @@ func prepareConn(ctx context.Context, conn *pgx.Conn) error {
 		Name: "timestamptz", OID: pgtype.TimestamptzOID, Codec: &pgtype.TimestamptzCodec{ScanLocation: time.UTC},
 	})
 	// A node that freezes inside a transaction must not keep a run locked for ever.
-	_, err := conn.Exec(ctx, `SET idle_in_transaction_session_timeout = '60s'`)
+	// Nor one that loses power inside a statement, which the system would notice after two hours.
+	_, err := conn.Exec(ctx, `SET idle_in_transaction_session_timeout = '60s';
+		SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3`)
 	return err
 }
 

@@ -70,6 +70,10 @@ func Open(ctx context.Context, url string, secretKey seal.Key) (*DB, error) {
 		config.ConnConfig.ConnectTimeout = defaultConnectTimeout
 	}
 	config.MaxConnIdleTime = 5 * time.Minute
+	if config.PingTimeout == 0 {
+		// Without it, a request would wait for as long as the database stays silent.
+		config.PingTimeout = 2 * time.Second
+	}
 	config.AfterConnect = prepareConn
 
 	pool, err := pgxpool.NewWithConfig(ctx, config)
