@@ -32,9 +32,9 @@ type Plan struct {
 
 const (
 	maxCauseRunes = 1500
-	// cutRoom is what a diff that is cut needs to say so, and leastRoom what it needs to say anything.
+	// cutRoom is what a diff that is cut needs to say so, and leastRoom what it needs to name a row.
 	cutRoom   = 128
-	leastRoom = 200
+	leastRoom = 500
 	leftOut   = "\n%d more plans do not fit here: open the run.\n"
 )
 
@@ -44,20 +44,14 @@ func (c Comment) Markdown(limit int) string {
 	text := fmt.Sprintf("## Planward: %s\n\n[The run](%s) of commit `%.12s` %s.\n", code(c.Pipeline), c.Link, c.Revision, c.Standing) + c.cause(c.Cause)
 
 	whole := make([]string, len(c.Plans))
-	needs, wants := make([]int, len(c.Plans)), make([]int, len(c.Plans))
 	for i, p := range c.Plans {
-		whole[i] = c.section(p, 0)
-		needs[i] = min(len(c.section(p.essence(), -1))+cutRoom, len(whole[i]))
-		wants[i] = len(whole[i]) - needs[i]
+		whole[i] = c.section(p, render.MarkdownOptions{Values: c.Values})
 	}
-	needs, left := share(needs, limit-len(text)-len(leftOut)-8)
-	wants, _ = share(wants, left)
-
 	dropped := 0
-	for i, p := range c.Plans {
-		room, section := needs[i]+wants[i], whole[i]
-		if len(section) > room && room >= leastRoom {
-			section = c.section(p, room)
+	for i, room := range c.rooms(whole, limit-len(text)-len(fmt.Sprintf(leftOut, len(c.Plans)))) {
+		section := whole[i]
+		if len(section) > room && room > 0 {
+			section = c.section(c.Plans[i], render.MarkdownOptions{Values: c.Values, MaxBytes: room})
 		}
 		if len(section) > room {
 			dropped++
@@ -71,6 +65,35 @@ func (c Comment) Markdown(limit int) string {
 	return text
 }
 
+// rooms divides the budget: first for the rows that destroy, then for the other plans' counts, then for the rest.
+func (c Comment) rooms(whole []string, budget int) []int {
+	needs, urgent := make([]int, len(whole)), make([]int, len(whole))
+	places := budget / leastRoom
+	for i, p := range c.Plans {
+		p = p.essence()
+		needs[i] = min(len(c.section(p, render.MarkdownOptions{}))+cutRoom, len(whole[i]))
+		if p.Diff != nil && len(p.Diff.Resources) > 0 && places > 0 {
+			urgent[i] = needs[i]
+			places--
+		}
+	}
+	rooms, left := share(urgent, budget)
+	wants := make([]int, len(whole))
+	for i := range rooms {
+		if rooms[i] == 0 && needs[i] <= left {
+			rooms[i], left = needs[i], left-needs[i]
+		}
+		if rooms[i] > 0 {
+			wants[i] = len(whole[i]) - rooms[i]
+		}
+	}
+	more, _ := share(wants, left)
+	for i := range rooms {
+		rooms[i] += more[i]
+	}
+	return rooms
+}
+
 // essence is the plan with only the rows that destroy something.
 func (p Plan) essence() Plan {
 	if p.Diff != nil {
@@ -82,8 +105,8 @@ func (p Plan) essence() Plan {
 	return p
 }
 
-// section writes a plan in room bytes if it can. A room of 0 is unbounded, and so is one below 0, which leaves the diff's values out.
-func (c Comment) section(p Plan, room int) string {
+// section writes one plan. MaxBytes bounds all of it, unless its cause alone is longer.
+func (c Comment) section(p Plan, options render.MarkdownOptions) string {
 	var tail string
 	if p.Drift && p.Diff != nil {
 		tail = fmt.Sprintf("\n**Changed outside: %d.**\n", len(p.Diff.Drift))
@@ -94,9 +117,9 @@ func (c Comment) section(p Plan, room int) string {
 	if p.Diff == nil {
 		return "\n### " + code(p.Name) + "\n" + tail
 	}
-	options := render.MarkdownOptions{Title: p.Name, Values: c.Values && room >= 0}
-	if room > 0 {
-		options.MaxBytes = max(room-len(tail)-1, leastRoom/2)
+	options.Title = p.Name
+	if options.MaxBytes > 0 {
+		options.MaxBytes = max(options.MaxBytes-len(tail)-1, cutRoom)
 	}
 	return "\n" + render.Markdown(p.Diff, options) + tail
 }

@@ -3,6 +3,7 @@ package httpapi
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"io"
 	"maps"
 	"mime"
@@ -10,6 +11,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/planward/planward/api"
 	"github.com/planward/planward/internal/forge"
@@ -53,7 +55,7 @@ func (r *request) triggerRequest() (req api.ExecutionRequest, err error) {
 	text := bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))
 	var form url.Values
 	switch {
-	case mediaType == jsonType || bytes.HasPrefix(text, []byte("{")):
+	case mediaType == jsonType || bytes.IndexAny(text, "{[") == 0:
 		if req, err = decodeLoosely[api.ExecutionRequest](text); err != nil {
 			return req, err
 		}
@@ -65,6 +67,8 @@ func (r *request) triggerRequest() (req api.ExecutionRequest, err error) {
 				return req, invalid("the form has a file: send its text as a plain field, as with curl -F 'KEY=<file'")
 			}
 		}
+	case len(text) > 0 && !bytes.ContainsRune(text, '='):
+		return req, invalid("the body is neither JSON nor a form: write its fields as name=value")
 	default:
 		form, err = url.ParseQuery(string(text))
 	}
@@ -72,17 +76,17 @@ func (r *request) triggerRequest() (req api.ExecutionRequest, err error) {
 	if err != nil || badQuery != nil {
 		return req, invalid("the form or the query cannot be read: percent-encode its values, or send JSON")
 	}
-	addFields(&req, form)
-	addFields(&req, query)
-	return req, nil
+	return req, errors.Join(addFields(&req, form), addFields(&req, query))
 }
 
 // addFields goes in the order of their names, so that a repeated request reads the same.
-func addFields(req *api.ExecutionRequest, fields url.Values) {
+func addFields(req *api.ExecutionRequest, fields url.Values) error {
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		value := fields[name][len(fields[name])-1]
 		key, bracketed := strings.CutPrefix(name, "variables[")
 		switch {
+		case !utf8.ValidString(value):
+			return invalid("the field %.100q is not UTF-8: convert it, or send it as base64", name)
 		case name == "branch":
 			req.Branch = &api.NameRef{Name: value}
 		case name == "tag":
@@ -97,4 +101,5 @@ func addFields(req *api.ExecutionRequest, fields url.Values) {
 			req.Variables = append(req.Variables, api.KeyValue{Key: key, Value: value})
 		}
 	}
+	return nil
 }

@@ -1,0 +1,70 @@
+package forge_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/forge"
+)
+
+// plan creates some resources, and then destroys some.
+func plan(name string, creates, destroys int) forge.Plan {
+	doc := &api.TerraformPlan{HasChanges: true, Summary: fmt.Sprintf("%d to add, 0 to change, %d to destroy", creates, destroys)}
+	for i := range creates + destroys {
+		row := api.Resource{Address: fmt.Sprintf("terraform_data.%s_new[%d]", name, i), ChangeType: api.ChangeCreate}
+		if i >= creates {
+			row = api.Resource{Address: fmt.Sprintf("terraform_data.%s_old[%d]", name, i), ChangeType: api.ChangeDelete}
+		}
+		doc.Resources = append(doc.Resources, row)
+	}
+	return forge.Plan{Name: name, Diff: doc}
+}
+
+func TestLongCommentKeepsWhatIsDestroyed(t *testing.T) {
+	t.Parallel()
+	const limit = 65_000
+	for _, values := range []bool{false, true} {
+		// The last plan's destroys alone are more than an even share.
+		c := forge.Comment{Values: values, Plans: []forge.Plan{plan("a", 3000, 3), plan("b", 3000, 0), plan("c", 2, 1), plan("d", 100, 800)}}
+		text := c.Markdown(limit)
+		if len(text) > limit || len(text) < limit*9/10 {
+			t.Errorf("it has %d bytes of %d", len(text), limit)
+		}
+		for part, want := range map[string]int{"`terraform_data.a_old[": 3, "`terraform_data.c_old[": 1, "`terraform_data.d_old[": 800, "### ": 4, "`terraform_data.c_new[": 2} {
+			if got := strings.Count(text, part); got != want {
+				t.Errorf("with values %t it has %q %d times, want %d", values, part, got, want)
+			}
+		}
+	}
+}
+
+func TestCommentOfManyPlansFits(t *testing.T) {
+	t.Parallel()
+	var c forge.Comment
+	for i := range 256 {
+		c.Plans = append(c.Plans, plan(fmt.Sprint("p", i), 10, i/255*5))
+	}
+	for _, limit := range []int{10_000, 30_000, 65_000} {
+		text := c.Markdown(limit)
+		shown := strings.Count(text, "### ")
+		if len(text) > limit || strings.Count(text, "p255_old[") != 5 {
+			t.Errorf("in %d bytes of %d it has %d of the 5 destroys", len(text), limit, strings.Count(text, "p255_old["))
+		}
+		if shown < 256 && !strings.Contains(text, fmt.Sprintf("\n%d more plans", 256-shown)) {
+			t.Errorf("it shows %d plans and does not count the others", shown)
+		}
+	}
+}
+
+func TestCommentKeepsTextAsText(t *testing.T) {
+	t.Parallel()
+	c := forge.Comment{Pipeline: "a`@all\n# b", Values: true, Plans: []forge.Plan{{Name: "`[x](y)", Cause: "one\n```\n@all\r/merge"}}}
+	text := c.Markdown(65_000)
+	for _, want := range []string{"`a'@all\\n# b`", "### `'[x](y)`", "\n\n    one\n    ```\n    @all\\r/merge\n"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is missing from:\n%s", want, text)
+		}
+	}
+}
