@@ -27,10 +27,10 @@ check-compose:
 	$(call with,docker-compose) scripts/check-compose.sh
 
 soak:
-	$(call with,opentofu providers postgres) go test -tags soak -count 1 -timeout 60m -v ./test/soak $(ARGS)
+	$(call with,opentofu terraform providers postgres) go test -tags soak -count 1 -timeout 60m -v ./test/soak $(ARGS)
 
 bench:
-	$(call with,opentofu providers postgres nginx) go test -tags bench -count 1 -timeout 60m -v ./test/bench $(ARGS)
+	$(call with,opentofu providers terraform postgres nginx wrk) go test -tags bench -run '^$$' -bench . -benchtime 1x -timeout 60m ./test/bench $(ARGS)
 
 dist:
 	scripts/dist.sh

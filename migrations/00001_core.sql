@@ -177,7 +177,32 @@ CREATE TABLE resource_changes (
     change              bytea   NOT NULL,
     PRIMARY KEY (action_execution_id, position)
 );
-CREATE INDEX ON resource_changes (project_id, address_hash, applied_at);
+CREATE INDEX ON resource_changes (project_id, address_hash, applied_at, position);
+
+-- The length of each resource's history, since counting it would take longer as it grows.
+CREATE TABLE resource_change_counts (
+    project_id   bigint NOT NULL,
+    address_hash bytea  NOT NULL,
+    total        bigint NOT NULL,
+    PRIMARY KEY (project_id, address_hash)
+);
+
+-- +goose StatementBegin
+CREATE FUNCTION count_resource_changes() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    -- In order, so that two Applies cannot deadlock.
+    INSERT INTO resource_change_counts AS c
+    SELECT project_id, address_hash, CASE TG_OP WHEN 'INSERT' THEN count(*) ELSE -count(*) END
+    FROM changed GROUP BY 1, 2 ORDER BY 1, 2
+    ON CONFLICT (project_id, address_hash) DO UPDATE SET total = c.total + excluded.total;
+    IF TG_OP = 'DELETE' THEN
+        DELETE FROM resource_change_counts WHERE total = 0 AND (project_id, address_hash) IN (SELECT project_id, address_hash FROM changed);
+    END IF;
+    RETURN NULL;
+END $$;
+-- +goose StatementEnd
+CREATE TRIGGER count_inserted AFTER INSERT ON resource_changes REFERENCING NEW TABLE AS changed EXECUTE FUNCTION count_resource_changes();
+CREATE TRIGGER count_deleted AFTER DELETE ON resource_changes REFERENCING OLD TABLE AS changed EXECUTE FUNCTION count_resource_changes();
 
 CREATE TABLE snapshot_chunks (
     run_id      bigint  NOT NULL REFERENCES runs ON DELETE CASCADE,

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Makes the named programs available for the demo, the tests and the linter.
 #
-#   scripts/setup.sh opentofu terraform providers postgres chromium nginx golangci-lint docker-compose
+#   scripts/setup.sh opentofu terraform providers postgres chromium nginx wrk golangci-lint docker-compose
 #
 # A program that is installed is used as it is. A missing one comes from the
 # first source that has it: conda-forge, apt, Homebrew, a verified download.
@@ -40,6 +40,7 @@ usable() {
 	postgres) [[ $("$2" --version 2>/dev/null) =~ \)\ ([0-9]+) ]] && ((BASH_REMATCH[1] >= 14)) ;;
 	tofu | terraform) CHECKPOINT_DISABLE=1 "$2" version >/dev/null 2>&1 ;;
 	nginx) "$2" -v >/dev/null 2>&1 ;;
+	wrk) [[ $("$2" --version 2>&1) == wrk* ]] ;; # It exits with 1.
 	*) "$2" --version >/dev/null 2>&1 ;;
 	esac
 }
@@ -157,6 +158,7 @@ sources() {
 	postgres) printf '%s\n' "via_conda postgres postgresql" "via_apt postgresql" "via_brew postgresql@17" "via_download postgres" ;;
 	chromium) printf '%s\n' "via_apt chromium" "via_apt chromium-browser" "via_brew --cask google-chrome" ;;
 	nginx) printf '%s\n' "via_conda nginx nginx" "via_apt nginx-light" "via_brew nginx" ;;
+	wrk) printf '%s\n' "via_apt wrk" "via_brew wrk" "via_conda wrk wrk" ;;
 	golangci-lint)
 		printf '%s\n' "via_conda golangci-lint golangci-lint=$golangci_version" "via_brew golangci-lint" \
 			"via_go golangci-lint github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_version"

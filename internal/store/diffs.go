@@ -137,9 +137,16 @@ type Change struct {
 
 // FindChanges lists a resource's history, newest first, and returns the runs that it names.
 func (q *Queries) FindChanges(ctx context.Context, projectID int64, address string, w Window) ([]Change, map[int64]*Run, int, error) {
-	changes, total, err := page[Change](ctx, q, w,
-		`(SELECT run_id FROM action_executions WHERE id = action_execution_id), action_execution_id, applied_at, state_only, change`,
-		`FROM resource_changes WHERE project_id = $1 AND address_hash = $2`, `applied_at DESC, position`, projectID, addressHash(address))
+	const byAddress = ` WHERE project_id = $1 AND address_hash = $2 `
+	hash := addressHash(address)
+	total, err := value[int](ctx, q, `SELECT coalesce(max(total), 0) FROM resource_change_counts`+byAddress, projectID, hash)
+	if err != nil {
+		return nil, nil, 0, err
+	}
+	changes, err := all[Change](ctx, q, `
+		SELECT (SELECT run_id FROM action_executions WHERE id = action_execution_id), action_execution_id, applied_at, state_only, change
+		FROM (SELECT * FROM resource_changes`+byAddress+`ORDER BY applied_at DESC, position DESC LIMIT $3 OFFSET $4) page
+		ORDER BY applied_at DESC, position DESC`, projectID, hash, w.Limit, w.Offset)
 	if err != nil {
 		return nil, nil, 0, err
 	}

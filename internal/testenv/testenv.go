@@ -95,3 +95,9 @@ func missing(t testing.TB, setupName string) {
 	t.Helper()
 	t.Fatalf("this test needs %s: run `scripts/setup.sh %[1]s` in the repository's root", setupName)
 }
+
+// Wrk is the path of the load generator wrk.
+func Wrk(t testing.TB) string {
+	t.Helper()
+	return program(t, "wrk", "wrk")
+}
