@@ -108,7 +108,7 @@ func (s *server) need(r *request, role api.Role) error {
 
 type projectForm struct {
 	frame
-	// Sent returns what was typed into a field. Credentials are never sent back.
+	// Sent is what was typed, by field. Credentials are never sent back.
 	Sent        map[string]string
 	Credentials bool
 }
@@ -124,6 +124,7 @@ func (s *server) renderProjectForm(r *request, refusal error) error {
 		page.Sent[name] = r.field(name)
 	}
 	s.refuse(r, &page.frame, refusal)
+	page.Problem = sentence(strings.TrimPrefix(page.Problem, "custom_repo_url: ")) // the form has no field of that name
 	return r.render(page.status, "new-project", page)
 }
 

@@ -82,7 +82,7 @@ func localPath(next string) string {
 	// Browsers read a backslash as a slash, and drop tabs and line ends.
 	misread := strings.ContainsFunc(next, func(r rune) bool { return r == '\\' || unicode.IsControl(r) })
 	u, err := url.Parse(next)
-	if err != nil || misread || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.HasPrefix(u.Path, "/sign-") {
+	if err != nil || misread || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.HasPrefix(u.Path, "//") || strings.HasPrefix(u.Path, "/sign-") {
 		return "/"
 	}
 	return u.String()

@@ -31,7 +31,6 @@ const loaded = new WeakMap();
 export function loadOpened() {
   return Promise.all([...main.querySelectorAll("details[open] > [data-src]")].map(async (body) => {
     const source = body.dataset.src;
-    if (!loaded.has(body) && body.hasAttribute("data-filled")) loaded.set(body, source);
     if (loaded.get(body) === source) return;
     loaded.set(body, source);
     const { page, problem } = await ask(source);
@@ -62,14 +61,16 @@ function show(page) {
 }
 
 let asked = 0;
+let newest = null;
 let stream = null;
 let timer = 0;
 
-// Only the answer to the newest request is shown.
-export async function refresh() {
-  const mine = ++asked;
+// Only the answer to the newest request is shown, and earlier callers wait for that one.
+export const refresh = () => (newest = fetchAndShow(++asked));
+
+async function fetchAndShow(mine) {
   const { page, problem, status } = await ask(location.href);
-  if (mine !== asked) return;
+  if (mine !== asked) return newest;
   stale.hidden = !problem;
   stale.textContent = problem && `This page may be out of date. ${problem}`;
   if (!problem) {
@@ -129,6 +130,7 @@ function follow() {
 export function start() {
   localize(main);
   for (const log of main.querySelectorAll("[data-log]")) log.scrollTop = log.scrollHeight;
+  for (const body of main.querySelectorAll("[data-filled]")) loaded.set(body, body.dataset.src);
   main.addEventListener("toggle", loadOpened, true);
   loadOpened();
   follow();

@@ -1,0 +1,117 @@
+package web
+
+import (
+	"html"
+	"io/fs"
+	"regexp"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/render"
+)
+
+func TestNextStaysOnThisServer(t *testing.T) {
+	t.Parallel()
+	for next, want := range map[string]string{
+		"/workspaces/default?q=a%2Fb#rows": "/workspaces/default?q=a%2Fb#rows",
+		"":                                 "/", "workspaces": "/", "https://example.com/": "/", "//example.com": "/", "///example.com": "/",
+		`/\example.com`: "/", "/\t/example.com": "/", "/\n/example.com": "/", " //example.com": "/",
+		"javascript:alert(1)": "/", "/%zz": "/", "/sign-in?code=x": "/", "/sign-out": "/",
+		"/%2Fexample.com": "/", "/%2Fexample.com/a b": "/",
+	} {
+		if got := localPath(next); got != want {
+			t.Errorf("localPath(%q) = %q, want %q", next, got, want)
+		}
+	}
+}
+
+// The content policy would block these, but only on the pages that a browser test happens to open.
+func TestTemplatesHaveNothingInline(t *testing.T) {
+	t.Parallel()
+	names, err := fs.Glob(files, "templates/*.html")
+	if err != nil || len(names) == 0 {
+		t.Fatalf("found %d templates: %v", len(names), err)
+	}
+	inline := regexp.MustCompile(`<style|\sstyle=|\son[a-z]+=|<script[^>]*>[^<]|(src|href)="(https?:)?//`)
+	for _, name := range names {
+		text, _ := files.ReadFile(name) // Glob has just found it
+		if found := inline.Find(text); found != nil {
+			t.Errorf("%s has %q", name, found)
+		}
+	}
+}
+
+func TestTextAreasGiveTheirTextBack(t *testing.T) {
+	t.Parallel()
+	const text = "name: \"</textarea> &amp; \u202e\u2028\"\n\tnext"
+	if got := html.UnescapeString(visible(string(verbatim(text)))); got != text {
+		t.Errorf("got %q, want %q", got, text)
+	}
+}
+
+func TestFoldHidesOnlyWhatIsUnchanged(t *testing.T) {
+	t.Parallel()
+	row := api.Resource{
+		Before:       []byte(`{"a":1,"b":{"x":1},"c":1,"d":1,"e":1,"text":"1\n2\n3\n4\n5\n6\nold\n"}`),
+		After:        []byte(`{"a":1,"b":{"x":1},"c":2,"d":1,"e":1,"text":"1\n2\n3\n4\n5\n6\nnew\n"}`),
+		ReplacePaths: []api.Path{{"d"}},
+	}
+	var got []string
+	for _, c := range fold(render.Compare(row)) {
+		if c.Fold != "" {
+			got = append(got, "("+c.Fold+")")
+			continue
+		}
+		for _, line := range c.Lines {
+			got = append(got, line.Symbol+line.Name+":"+line.New.Text)
+		}
+	}
+	want := []string{
+		"(2 unchanged attributes)", "~c:2", "d:1", "(1 unchanged attribute)",
+		"~text:<<-EOT", ":1", ":2", "(2 unchanged lines)", ":5", ":6", "-:old", "+:new", ":EOT",
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestDeposedObjectsHaveRowsOfTheirOwn(t *testing.T) {
+	t.Parallel()
+	list := []api.Resource{{Address: "a.b", Deposed: "00ff"}, {Address: "a.b"}, {Address: "a.c", Deposed: "11ee"}}
+	for id, want := range map[string]*api.Resource{
+		rowID(plannedPrefix, "a.b", "00ff"): &list[0],
+		rowID(plannedPrefix, "a.b", ""):     &list[1],
+		rowID(plannedPrefix, "a.c", ""):     &list[2], // as a finding links to it
+		rowID(driftPrefix, "a.b", ""):       nil,
+	} {
+		if got := findRow(list, plannedPrefix, id); got != want {
+			t.Errorf("findRow(%s) = %v, want %v", id, got, want)
+		}
+	}
+}
+
+func TestRepeatedReplacementsStayApartFromRepeatedUpdates(t *testing.T) {
+	t.Parallel()
+	tags := []api.Path{{"tags"}}
+	list := []api.Resource{
+		{Address: "update.1", ChangeType: api.ChangeUpdate, ChangedPaths: tags},
+		{Address: "replace.1", ChangeType: api.ChangeDestroyCreate, ReplacePaths: tags},
+		{Address: "alone.1", ChangeType: api.ChangeUpdate, ChangedPaths: []api.Path{{"size"}}},
+		{Address: "update.2", ChangeType: api.ChangeUpdate, ChangedPaths: tags},
+		{Address: "replace.2", ChangeType: api.ChangeDestroyCreate, ReplacePaths: tags},
+	}
+	found := []api.Finding{{Code: "MASS_CHANGE", Addresses: []string{"update.1", "update.2", "replace.1", "replace.2"}}}
+	var got [][]string
+	for _, b := range bundle(ordered(list, filter{}.keeps), found) {
+		var addresses []string
+		for _, row := range b {
+			addresses = append(addresses, row.Address)
+		}
+		got = append(got, addresses)
+	}
+	if diff := cmp.Diff([][]string{{"replace.1", "replace.2"}, {"update.1", "update.2"}, {"alone.1"}}, got); diff != "" {
+		t.Error(diff)
+	}
+}
