@@ -46,13 +46,27 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(newServeCommand(), newDemoCommand(), newDiffCommand(), newAdminTokenCommand(), newKeyCommand(), &cobra.Command{
-		Use:   "version",
-		Short: "Print the version",
-		Args:  cobra.NoArgs,
-		Run:   func(cmd *cobra.Command, _ []string) { say(cmd, "planward %s\n", buildVersion()) },
-	})
+	root.AddCommand(newServeCommand(), newDemoCommand(), newDiffCommand(), newAdminTokenCommand(), newKeyCommand(), newVersionCommand())
+	root.AddCommand(clientCommands()...)
 	return root
+}
+
+func newVersionCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return printResult(outputOf(cmd), map[string]string{"version": buildVersion()}, "planward %s", buildVersion())
+	}
+	return withJSON(cmd)
+}
+
+// withJSON adds the flag that outputOf reads.
+func withJSON(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().Bool("json", false, "print JSON")
+	return cmd
+}
+
+func outputOf(cmd *cobra.Command) output {
+	return output{stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr(), json: cmd.Flag("json").Value.String() == "true"}
 }
 
 func buildVersion() string {

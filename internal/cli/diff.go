@@ -1,16 +1,13 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/planward/planward/api"
 	"github.com/planward/planward/internal/diff"
@@ -178,16 +175,11 @@ func (o *diffOptions) print(doc *api.TerraformPlan, stdout io.Writer) error {
 	var text string
 	switch o.format {
 	case "json":
-		encoder := json.NewEncoder(stdout)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(doc)
+		return printJSON(stdout, doc)
 	case "markdown":
 		text = render.Markdown(doc, render.MarkdownOptions{Values: true})
 	default:
-		file, isFile := stdout.(*os.File)
-		color := isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-		text = render.Text(doc, render.TextOptions{Color: color})
+		text = render.Text(doc, render.TextOptions{Color: wantsColor(stdout)})
 	}
 	_, err := io.WriteString(stdout, text)
 	return err

@@ -32,7 +32,7 @@ func operatorCommand(cmd *cobra.Command, run func(context.Context, *store.DB, *s
 		defer db.Close()
 		return run(cmd.Context(), db, service.New(db, service.Config{Log: slog.Default()}))
 	}
-	return cmd
+	return withJSON(cmd)
 }
 
 // connect makes neither a key nor a database.
@@ -66,10 +66,10 @@ func newAdminTokenCommand() *cobra.Command {
 	cmd.Flags().DurationVar(&req.Life, "expires-in", 0, "how long the token lasts (default: until it is revoked)")
 	return operatorCommand(cmd, func(ctx context.Context, _ *store.DB, s *service.Service) error {
 		token, err := s.CreateAdminToken(ctx, req)
-		if err == nil {
-			say(cmd, "%s\n", token)
+		if err != nil {
+			return err
 		}
-		return err
+		return printResult(outputOf(cmd), map[string]string{"token": token}, "%s", token)
 	})
 }
 
@@ -102,18 +102,20 @@ func newKeyCommand() *cobra.Command {
 			if err := db.AddSecretKey(ctx, secret); err != nil {
 				return err
 			}
-			if given == "" {
-				say(add, "%s\n", text)
-			}
 			add.PrintErrln("Both keys now open the database. Restart each node with the new one, then run `planward key rotate` with it.")
+			if out := outputOf(add); given == "" {
+				return printResult(out, map[string]string{"secret_key": text}, "%s", text)
+			} else if out.json {
+				return printJSON(out.stdout, struct{}{})
+			}
 			return nil
 		}),
 		operatorCommand(rotate, func(ctx context.Context, _ *store.DB, s *service.Service) error {
 			count, err := s.RotateKeys(ctx)
-			if err == nil {
-				say(rotate, "Encrypted %d values anew. Only this secret key opens the database now.\n", count)
+			if err != nil {
+				return err
 			}
-			return err
+			return printResult(outputOf(rotate), map[string]int{"encrypted": count}, "Encrypted %d values anew. Only this secret key opens the database now.", count)
 		}),
 	)
 	return key

@@ -1,0 +1,164 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"github.com/planward/planward/api"
+)
+
+// client is one call of a command that talks to a server.
+type client struct {
+	output
+	url, domain, projectName string
+
+	ctx       context.Context
+	cmd       *cobra.Command
+	api       *api.Client
+	workspace api.WorkspaceClient
+}
+
+func clientCommands() []*cobra.Command {
+	return []*cobra.Command{
+		newProjectCommand(), newPipelineCommand(), newVariableCommand(), newMemberCommand(), newStateCommand(), newRunCommand(),
+	}
+}
+
+// group is a command that only holds others. Unlike cobra's own, it fails on a misspelt one.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, RunE: func(cmd *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			return fmt.Errorf("there is no command %q: see `%s --help`", args[0], cmd.CommandPath())
+		}
+		return cmd.Help()
+	}}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// inWorkspace gives a group the flags that lead to a workspace.
+func (c *client) inWorkspace(cmd *cobra.Command) *cobra.Command {
+	f := cmd.PersistentFlags()
+	f.StringVar(&c.url, "url", "", "the server (default: PLANWARD_URL); the token is PLANWARD_TOKEN")
+	f.StringVar(&c.domain, "workspace", "", "the workspace (default: PLANWARD_WORKSPACE, or else default)")
+	f.BoolVar(&c.json, "json", false, "print JSON")
+	return cmd
+}
+
+// inProject adds the flag that leads on to a project.
+func (c *client) inProject(cmd *cobra.Command) *cobra.Command {
+	cmd.PersistentFlags().StringVarP(&c.projectName, "project", "p", "", "the project (default: PLANWARD_PROJECT)")
+	_ = cmd.RegisterFlagCompletionFunc("project", c.completing(c.projectNames)) // the flag exists
+	return c.inWorkspace(cmd)
+}
+
+// command takes the number of arguments and their completion from use, as in "set KEY [VALUE]".
+func (c *client) command(use, short string, run func(args []string) error) *cobra.Command {
+	words := strings.Fields(use)[1:]
+	return &cobra.Command{
+		Use: use, Short: short,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > len(words) || len(args) < len(words)-strings.Count(use, "[") {
+				return fmt.Errorf("wrong number of arguments: use `%s %s`", cmd.Parent().CommandPath(), use)
+			}
+			if slices.Contains(args[:min(len(args), 1)], "") {
+				return fmt.Errorf("%s is empty: use `%s %s`", words[0], cmd.Parent().CommandPath(), use)
+			}
+			return nil
+		},
+		ValidArgsFunction: c.completeArgs(words),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := c.connect(cmd); err != nil {
+				return err
+			}
+			return c.explain(run(args))
+		},
+	}
+}
+
+func (c *client) connect(cmd *cobra.Command) error {
+	c.cmd, c.ctx, c.stdout, c.stderr = cmd, cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr()
+	setting := func(flag, name string) string { return strings.TrimSpace(cmp.Or(flag, os.Getenv(name))) }
+	c.url, c.projectName = setting(c.url, "PLANWARD_URL"), setting(c.projectName, "PLANWARD_PROJECT")
+	token := setting("", "PLANWARD_TOKEN")
+	if u, err := url.Parse(c.url); err != nil || u.Host == "" || u.User != nil || u.Scheme != "http" && u.Scheme != "https" {
+		return errors.New("set PLANWARD_URL or --url to the server's address, such as https://planward.example.com")
+	}
+	if token == "" || strings.ContainsFunc(token, unicode.IsControl) {
+		return errors.New("set PLANWARD_TOKEN to an API token: the server prints the first one, and `planward member token create` makes more")
+	}
+	c.api = api.NewClient(c.url, token)
+	c.workspace = c.api.Workspace(cmp.Or(setting(c.domain, "PLANWARD_WORKSPACE"), "default"))
+	return nil
+}
+
+func (c *client) explain(err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return fmt.Errorf("no answer from %s (%w): check that the server runs, and PLANWARD_URL", c.url, failed.Err)
+	}
+	return err
+}
+
+func (c *client) project() (api.ProjectClient, error) {
+	if c.projectName == "" {
+		return api.ProjectClient{}, errors.New("name the project with -p or PLANWARD_PROJECT: `planward project list` shows them")
+	}
+	return c.workspace.Project(c.projectName), nil
+}
+
+// projectCommand is command for what needs a project.
+func (c *client) projectCommand(use, short string, run func(api.ProjectClient, []string) error) *cobra.Command {
+	return c.command(use, short, func(args []string) error {
+		project, err := c.project()
+		if err != nil {
+			return err
+		}
+		return run(project, args)
+	})
+}
+
+// given returns the value of a flag that is on the command line, and else nil.
+func given[T any](c *client, flag string, value T) *T {
+	if !c.cmd.Flags().Changed(flag) {
+		return nil
+	}
+	return &value
+}
+
+func parseID(what, text string) (int64, error) {
+	id, err := strconv.ParseInt(strings.TrimPrefix(text, "#"), 10, 64)
+	if err != nil || id < 1 {
+		return 0, fmt.Errorf("%s is %q: give its number", what, text)
+	}
+	return id, nil
+}
+
+const clientPageSize = 100
+
+// fetchPages reads a list up to limit items, or whole if that is 0.
+func fetchPages[L, T any](ctx context.Context, limit int, find func(context.Context, api.PageOptions) (*L, error), open func(*L) ([]T, api.Page)) ([]T, error) {
+	all := []T{}
+	for o := (api.PageOptions{Page: 1, PerPage: min(cmp.Or(limit, clientPageSize), clientPageSize)}); ; o.Page++ {
+		list, err := find(ctx, o)
+		if err != nil {
+			return nil, err
+		}
+		items, page := open(list)
+		if all = append(all, items...); limit > 0 && len(all) >= limit {
+			return all[:limit], nil
+		}
+		if o.Page >= page.TotalPageCount {
+			return all, nil
+		}
+	}
+}

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/term"
+)
+
+// readFile reads a file, or standard input for "-".
+func (c *client) readFile(path string) (data []byte, err error) {
+	if path == "-" {
+		data, err = io.ReadAll(c.cmd.InOrStdin())
+	} else {
+		data, err = os.ReadFile(path)
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", diffInputName(path), err)
+	}
+	return data, nil
+}
+
+// readText refuses what JSON would carry changed, and what is empty: most
+// likely the command that was to give the secret has failed.
+func (c *client) readText(path string) (string, error) {
+	data, err := c.readFile(path)
+	if err != nil {
+		return "", err
+	}
+	text := string(decodeToolOutput(data))
+	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+		return "", fmt.Errorf("%s is not text: save it as UTF-8, or encode it as base64", diffInputName(path))
+	}
+	if strings.TrimSpace(text) == "" {
+		return "", fmt.Errorf("%s is empty: nothing was changed", diffInputName(path))
+	}
+	return text, nil
+}
+
+// readSecret reads a value without the line end after it. At a terminal it asks, and does not show what is typed.
+func (c *client) readSecret(path, what string) (string, error) {
+	if stdin, ok := c.cmd.InOrStdin().(*os.File); ok && path == "-" && isTerminal(stdin) {
+		return c.askSecret(stdin, what)
+	}
+	text, err := c.readText(path)
+	return strings.TrimRight(text, "\r\n"), err
+}
+
+// askSecret uses raw mode, in which Ctrl-C is a key: as a signal it would leave the terminal without echo.
+func (c *client) askSecret(stdin *os.File, what string) (string, error) {
+	before, err := term.MakeRaw(int(stdin.Fd()))
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = term.Restore(int(stdin.Fd()), before) }() // the terminal has gone
+	typed, err := term.NewTerminal(struct {
+		io.Reader
+		io.Writer
+	}{stdin, c.stderr}, "").ReadPassword(what + " (one line, not shown): ")
+	if err != nil || typed == "" {
+		return "", errors.New("no value was typed: nothing was changed")
+	}
+	return typed, nil
+}

@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/pipeline"
+)
+
+func (c *client) pipelines() ([]api.Pipeline, error) {
+	project, err := c.project()
+	if err != nil {
+		return nil, err
+	}
+	return fetchPages(c.ctx, 0, project.Pipelines, func(l *api.PipelineList) ([]api.Pipeline, api.Page) { return l.Pipelines, l.Page })
+}
+
+// findPipeline takes an identifier or, where no pipeline has that one, an id.
+func (c *client) findPipeline(name string) (*api.Pipeline, api.PipelineClient, error) {
+	pipelines, err := c.pipelines()
+	if err != nil {
+		return nil, api.PipelineClient{}, err
+	}
+	i := indexOfPipeline(pipelines, name)
+	if i < 0 {
+		i = slices.IndexFunc(pipelines, func(p api.Pipeline) bool { return strconv.FormatInt(p.ID, 10) == name })
+	}
+	if i < 0 {
+		return nil, api.PipelineClient{}, fmt.Errorf("project %s has no pipeline %q: `planward pipeline list -p %[1]s` shows them", c.projectName, name)
+	}
+	return &pipelines[i], c.workspace.Project(c.projectName).Pipeline(pipelines[i].ID), nil
+}
+
+func indexOfPipeline(pipelines []api.Pipeline, identifier string) int {
+	return slices.IndexFunc(pipelines, func(p api.Pipeline) bool { return p.Identifier == identifier })
+}
+
+// pipelineCommand is command for what has PIPELINE as its first argument. Run gets the others.
+func (c *client) pipelineCommand(use, short string, run func(*api.Pipeline, api.PipelineClient, []string) error) *cobra.Command {
+	return c.command(use, short, func(args []string) error {
+		p, routes, err := c.findPipeline(args[0])
+		if err != nil {
+			return err
+		}
+		return run(p, routes, args[1:])
+	})
+}
+
+func newPipelineCommand() *cobra.Command {
+	c := &client{}
+	var name string
+	apply := c.projectCommand("apply FILE", "Create or update the pipelines of a YAML file, or of standard input for -",
+		func(project api.ProjectClient, args []string) error { return c.applyPipelines(project, args[0], name) })
+	apply.Flags().StringVar(&name, "name", "", "names the pipeline where the file does not (default: the file's name)")
+
+	return c.inProject(group("pipeline", "Save, list and export pipelines", apply,
+		c.command("list", "List the project's pipelines", func([]string) error {
+			pipelines, err := c.pipelines()
+			if err != nil {
+				return err
+			}
+			return printTable(c.output, pipelines, "ID PIPELINE LAST_RUN NAME", func(p api.Pipeline) []string {
+				return []string{fmt.Sprint(p.ID), p.Identifier, string(p.LastExecutionStatus), p.Name}
+			})
+		}),
+		c.pipelineCommand("show PIPELINE", "Print a pipeline as YAML", func(p *api.Pipeline, routes api.PipelineClient, _ []string) error {
+			if c.json {
+				return printJSON(c.stdout, p)
+			}
+			exported, err := routes.YAML(c.ctx)
+			if err != nil {
+				return err
+			}
+			return c.printFile(exported.YAML)
+		}),
+		c.pipelineCommand("delete PIPELINE", "Delete a pipeline and its runs", func(p *api.Pipeline, routes api.PipelineClient, _ []string) error {
+			if err := routes.Delete(c.ctx); err != nil {
+				return err
+			}
+			return printResult(c.output, p, "Deleted pipeline %s.", p.Identifier)
+		}),
+	))
+}
+
+// printFile gives a pipe or a file every byte, and a terminal only text.
+func (c *client) printFile(data []byte) error {
+	if !isTerminal(c.stdout) {
+		_, err := c.stdout.Write(data)
+		return err
+	}
+	for line := range strings.Lines(string(data)) {
+		printLine(c.stdout, "%s", strings.TrimRight(line, "\r\n"))
+	}
+	return nil
+}
+
+// applyPipelines checks the whole file before it saves any pipeline of it.
+func (c *client) applyPipelines(project api.ProjectClient, path, name string) error {
+	text, err := c.readFile(path)
+	if err != nil {
+		return err
+	}
+	if path != "-" {
+		name = cmp.Or(name, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
+	}
+	defs, warnings, err := pipeline.ParseYAML(text, name)
+	if err != nil {
+		return fmt.Errorf("%s: %w", diffInputName(path), err)
+	}
+	existing, err := c.pipelines()
+	if err != nil {
+		return err
+	}
+	var saved []*api.Pipeline
+	for _, def := range defs {
+		// A file of one goes as it is: a bare list of actions must leave the pipeline's other settings alone.
+		if len(defs) > 1 {
+			if text, err = pipeline.ExportYAML(def); err != nil {
+				return err
+			}
+		}
+		var p *api.Pipeline
+		verb := "Created"
+		if i := indexOfPipeline(existing, def.Identifier); i >= 0 {
+			verb = "Updated"
+			p, err = project.Pipeline(existing[i].ID).UpdateYAML(c.ctx, text)
+		} else {
+			p, err = project.CreatePipelineYAML(c.ctx, text, name)
+		}
+		if err != nil {
+			return fmt.Errorf("pipeline %s: %w", def.Identifier, err)
+		}
+		if !c.json {
+			printLine(c.stdout, "%s pipeline %s: %s", verb, p.Identifier, p.HTMLURL)
+		}
+		saved, warnings = append(saved, p), append(warnings, p.Warnings...)
+	}
+	for i, warning := range warnings {
+		if slices.Index(warnings, warning) == i {
+			printLine(c.stderr, "Warning: %s", warning)
+		}
+	}
+	if c.json {
+		return printJSON(c.stdout, saved)
+	}
+	return nil
+}

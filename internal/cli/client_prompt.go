@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os/signal"
+	"strings"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/render"
+)
+
+// prompt asks at a terminal whether to approve a gate. A nil one asks nothing.
+type prompt struct {
+	out   io.Writer
+	typed chan answer
+	// open is the gate that the question on the screen names, or nil.
+	open    atomic.Pointer[string]
+	settled map[string]bool
+}
+
+// answer is a line, and the gate that was asked about when it was typed.
+type answer struct{ gate, text string }
+
+// newPrompt reads from now on, so that what is typed before a question is dropped and approves nothing.
+func newPrompt(in io.Reader, out io.Writer) *prompt {
+	// In a shell's background, reading then fails and does not suspend the command.
+	signal.Ignore(syscall.SIGTTIN)
+	p := &prompt{out: out, typed: make(chan answer, 16), settled: map[string]bool{}}
+	go func() {
+		for lines := bufio.NewScanner(in); lines.Scan(); {
+			if gate := p.open.Load(); gate != nil {
+				p.typed <- answer{*gate, lines.Text()}
+			}
+		}
+	}()
+	return p
+}
+
+func (p *prompt) answers() <-chan answer {
+	if p == nil {
+		return nil
+	}
+	return p.typed
+}
+
+func (p *prompt) ask(gate api.ActionExecution) {
+	if p == nil || p.settled[gate.ActionExecutionID] || !p.open.CompareAndSwap(nil, &gate.ActionExecutionID) {
+		return
+	}
+	question := fmt.Sprintf("Approve %q (gate %s)? Type yes, or no to reject: ", gate.Action.Name, gate.ActionExecutionID)
+	_, _ = io.WriteString(p.out, render.Safe(question))
+}
+
+// withdraw ends the line of an open question, since other news follows.
+func (p *prompt) withdraw() {
+	if p != nil && p.open.Swap(nil) != nil {
+		printLine(p.out, "")
+	}
+}
+
+// take closes the question. Anything but the two whole words decides nothing.
+func (p *prompt) take(a answer) (_ api.Operation, decided bool) {
+	p.open.Store(nil)
+	op, decided := map[string]api.Operation{"yes": api.OperationApprove, "no": api.OperationReject}[strings.ToLower(strings.TrimSpace(a.text))]
+	return op, decided && !p.settled[a.gate]
+}
+
+// settle stops asking about a gate, which may wait on for other people.
+func (p *prompt) settle(gate string) { p.settled[gate] = true }
