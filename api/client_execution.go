@@ -39,7 +39,9 @@ func (l PipelineClient) Execution(id int64) ExecutionClient {
 	return ExecutionClient{l.r.item("executions", id)}
 }
 
-func (e ExecutionClient) Get(ctx context.Context) (*Execution, error) { return get[Execution](ctx, e.r) }
+func (e ExecutionClient) Get(ctx context.Context) (*Execution, error) {
+	return get[Execution](ctx, e.r)
+}
 
 // Wait returns once the run has ended or waits for a person.
 func (e ExecutionClient) Wait(ctx context.Context) (*Execution, error) {

@@ -31,7 +31,9 @@ func (c *Client) Workspace(domain string) WorkspaceClient {
 	return WorkspaceClient{c.root().at("workspaces", domain)}
 }
 
-func (w WorkspaceClient) Get(ctx context.Context) (*Workspace, error) { return get[Workspace](ctx, w.r) }
+func (w WorkspaceClient) Get(ctx context.Context) (*Workspace, error) {
+	return get[Workspace](ctx, w.r)
+}
 
 // Audit lists the audit trail, newest first.
 func (w WorkspaceClient) Audit(ctx context.Context, o PageOptions) (*AuditList, error) {
