@@ -60,7 +60,7 @@ func newPipelineCommand() *cobra.Command {
 		func(project api.ProjectClient, args []string) error { return c.applyPipelines(project, args[0], name) })
 	apply.Flags().StringVar(&name, "name", "", "names the pipeline where the file does not (default: the file's name)")
 
-	return c.inProject(group("pipeline", "Save, list and export pipelines", apply,
+	return c.inProject(group("pipeline", "Save, list and export pipelines", apply, c.webhookTokenCommand(),
 		c.command("list", "List the project's pipelines", func([]string) error {
 			pipelines, err := c.pipelines()
 			if err != nil {
@@ -87,6 +87,29 @@ func newPipelineCommand() *cobra.Command {
 			return printResult(c.output, p, "Deleted pipeline %s.", p.Identifier)
 		}),
 	))
+}
+
+func (c *client) webhookTokenCommand() *cobra.Command {
+	var revoke bool
+	cmd := c.pipelineCommand("webhook-token PIPELINE", "Make or replace a pipeline's trigger token and print it, this once",
+		func(p *api.Pipeline, routes api.PipelineClient, _ []string) error {
+			if revoke {
+				if err := routes.DeleteWebhookToken(c.ctx); err != nil {
+					return err
+				}
+				return printResult(c.output, p, "Revoked the trigger token of pipeline %s.", p.Identifier)
+			}
+			token, err := routes.CreateWebhookToken(c.ctx)
+			if err != nil {
+				return err
+			}
+			if !c.json {
+				printLine(c.stderr, "Post with it to %s", token.URL)
+			}
+			return printResult(c.output, token, "%s", token.Token)
+		})
+	cmd.Flags().BoolVar(&revoke, "revoke", false, "revoke the token, and make none")
+	return cmd
 }
 
 // printFile gives a pipe or a file every byte, and a terminal only text.

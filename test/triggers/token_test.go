@@ -2,6 +2,7 @@ package triggers
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/planward/planward/api"
@@ -50,14 +51,19 @@ func TestTriggerToken(t *testing.T) {
 	h.Check(t, s.Workspace.DeleteMember(ctx, owner.ID))
 	h.Refused(t, h.Err(trigger(l, token, "")), http.StatusUnauthorized, "revoked")
 
-	last := h.Must(l.CreateWebhookToken(ctx))(t).Token
+	command := func(args ...string) string {
+		cmd := s.Command(append([]string{"pipeline", "webhook-token", l.Saved.Identifier, "-p", p.Name}, args...)...)
+		cmd.Env = append(cmd.Env, "PLANWARD_URL="+s.URL, "PLANWARD_TOKEN="+h.AdminToken)
+		return strings.TrimSpace(string(h.Must(cmd.Output())(t)))
+	}
+	last := command()
 	h.Equal(t, "tokens stored as their hash", query[int](t, s, `SELECT count(*) FROM trigger_tokens WHERE hash = sha256($1)`, []byte(last)), 1)
+	h.Contains(t, command("--revoke"), "Revoked")
+	h.Refused(t, h.Err(trigger(l, last, "")), http.StatusUnauthorized, "revoked")
+
+	last = command()
 	h.Eventually(t, "failures are limited", func() bool { return s.Do(old, http.MethodPost, made.URL, "").Status == http.StatusTooManyRequests })
 	h.Must(trigger(l, last, ""))(t)
-	h.Check(t, l.DeleteWebhookToken(ctx))
-	if _, err := trigger(l, last, ""); err == nil {
-		t.Error("a revoked token started a run")
-	}
 	h.Contains(t, s.Output(), "/webhook")
 	h.Lacks(t, s.Output()+query[string](t, s, `SELECT string_agg(audit::text, '') FROM audit`), old, token, last)
 }
