@@ -131,9 +131,11 @@ func (s *soak) result(e *api.Execution) string {
 	}
 	for _, cause := range []struct{ name, text string }{
 		{"its plan went stale", "Saved plan"},
+		{"a newer run overtook its retry", "has applied since"},
 		{"a lost apply blocked it", "and may still be running"},
 		{"its node was lost", "was lost while"},
-		{"its node was lost", "the action was stopped"},
+		{"its node was lost in the apply", "was lost during"},
+		{"it was cancelled while its node was away", "the action was stopped"},
 		{"its node died as it started the tool", "no record of this apply"},
 		{"its node died as it started the tool", "no command ran"},
 	} {

@@ -231,6 +231,7 @@ func (s *soak) use(l *h.Pipeline, number int) {
 			operate(api.OperationRequest{Operation: api.OperationApprove, ActionExecutionID: e.ActionExecutions[gate].ActionExecutionID})
 		case e.Status == api.StatusFailed && !retried:
 			retried = true
+			s.count("first try: " + s.result(e))
 			operate(api.OperationRequest{Operation: api.OperationRetry})
 		default:
 			return
