@@ -13,6 +13,8 @@ const (
 	rowsPerPage = 100
 	// groupSample is how many rows of a group show before the link to all of them.
 	groupSample = 10
+	// findingDetails is how many lines of a finding show before the rest are folded.
+	findingDetails = 5
 )
 
 // diffView is one page of a terraformPlan.
@@ -256,7 +258,7 @@ type findingView struct {
 	api.Finding
 	Headline string
 	// Details are the message's further lines. One that starts with an address leads to its row.
-	Details []detail
+	Details, Folded []detail
 	// Snippet is the part of the advice that is there to be pasted.
 	Prose, Snippet string
 }
@@ -283,6 +285,9 @@ func findings(list []api.Finding, m rows) []findingView {
 				d = detail{Row: link{f.Addresses[j], target.link(f.Addresses[j], "")}, Text: line[len(f.Addresses[j]):]}
 			}
 			v.Details = append(v.Details, d)
+		}
+		if len(v.Details) > findingDetails+1 {
+			v.Details, v.Folded = v.Details[:findingDetails], v.Details[findingDetails:]
 		}
 		views[i] = v
 	}

@@ -47,12 +47,12 @@ func newFailure(r *request, step *api.ActionExecutionDetail) *failureView {
 	for i := range doc.Resources {
 		row := &doc.Resources[i]
 		result := rowOutcome(row)
-		f.Touched = f.Touched || result != notAttempted || row.StartDate != nil
+		f.Touched = f.Touched || result != notAttempted
 		switch result {
 		case failed, interrupted:
 			f.Causes.add(m, row)
 			told[row.Address] = row.Failure != nil && row.Failure.Message != ""
-		case notAttempted:
+		case notAttempted, halfDone:
 			f.Blocked.add(m, row)
 		case unknown:
 			f.Unknown.add(m, row)

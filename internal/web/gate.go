@@ -8,7 +8,7 @@ import (
 )
 
 // destroyedAtOnce is how many of a plan's losses an approval lists before the rest open on a click.
-const destroyedAtOnce = 200
+const destroyedAtOnce = 50
 
 type gateView struct {
 	api.ActionExecution
@@ -16,7 +16,9 @@ type gateView struct {
 	Covered []coveredPlan
 	// Losses counts what the plans that are yet to be applied destroy or replace.
 	Losses int
-	// Unread says that a covered plan has no diff, so that no count can be promised.
+	// Partly says that some of the plans have been applied already.
+	Partly bool
+	// Unread says that a covered plan has no whole diff, so that no count can be promised.
 	Unread                bool
 	MayApprove, MayReject bool
 }
@@ -67,8 +69,10 @@ func (s *server) cover(r *request, run *service.RunOverview, gate *gateView) err
 		plan.Destroyed = newRows(r, detail).views(losses[:len(losses)-plan.More])
 		if !plan.Applied || !gate.Waiting {
 			gate.Losses += len(losses)
+		} else {
+			gate.Partly = true
 		}
-		gate.Unread = gate.Unread || detail.TerraformPlan == nil && detail.Status != api.StatusSkipped
+		gate.Unread = gate.Unread || detail.Status != api.StatusSuccessful && detail.Status != api.StatusSkipped
 		gate.Covered = append(gate.Covered, plan)
 	}
 	return nil

@@ -63,16 +63,18 @@ const (
 	applied      outcome = "applied"
 	failed       outcome = "failed"
 	notAttempted outcome = "not-attempted"
+	halfDone     outcome = "half-done"
 	interrupted  outcome = "interrupted"
 	unknown      outcome = "unknown"
 	underway     outcome = "running"
 	pending      outcome = "pending"
 )
 
-var outcomes = []outcome{applied, failed, interrupted, notAttempted, unknown, underway, pending}
+var outcomes = []outcome{applied, failed, interrupted, halfDone, notAttempted, unknown, underway, pending}
 
 var outcomeBadges = map[outcome]badge{
 	applied: {"good", "✓", "APPLIED"}, failed: {"bad", "✕", "FAILED"}, notAttempted: {"quiet", "–", "NOT ATTEMPTED"},
+	halfDone:    {"bad", "◐", "HALF DONE"},
 	interrupted: {"bad", "■", "INTERRUPTED"}, unknown: {"unknown", "?", "UNKNOWN"}, underway: {"busy", "●", "RUNNING"}, pending: {"quiet", "○", "PENDING"},
 }
 
@@ -82,6 +84,8 @@ func outcomeOf(status api.ResourceStatus, failure *api.Failure, started bool) ou
 	switch {
 	case status == api.ResourceApplied:
 		return applied
+	case failure != nil && failure.Reason == api.ReasonNotAttempted && (failure.Destroyed || started):
+		return halfDone
 	case status == api.ResourceFailed && failure != nil:
 		return cmp.Or(reasonOutcomes[failure.Reason], failed)
 	case status == api.ResourceFailed:
@@ -148,9 +152,6 @@ func (m rows) view(row *api.Resource) rowView {
 	if m.results {
 		result := rowOutcome(row)
 		v.Result, v.Source = new(outcomeBadges[result]), fmt.Sprintf("%s?as=%s-%t", v.Source, result, row.Provisional)
-		if result == notAttempted && (row.Failure.Destroyed || row.StartDate != nil) {
-			v.Result = &badge{"bad", "◐", "HALF DONE"}
-		}
 	}
 	return v
 }

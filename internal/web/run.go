@@ -81,6 +81,9 @@ func (s *server) renderRun(r *request, refusal error) error {
 		return err
 	}
 	s.refuse(r, &page.frame, refusal)
+	if gate, ok := run.Attempts[r.field("action_execution_id")]; ok && page.status == http.StatusConflict && gate.Status != api.StatusWaiting {
+		page.Problem = fmt.Sprintf("Nothing was done: %q no longer waits. Review the run as it stands now.", gate.Action.Name)
+	}
 	return r.render(page.status, "run", page)
 }
 

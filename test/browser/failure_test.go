@@ -31,6 +31,7 @@ resource "terraform_data" "alarm" { input = terraform_data.database.id }
 	h.Contains(t, b.text("#blocked"), "terraform_data.alarm waited for terraform_data.database")
 	h.Contains(t, b.text("#damaged"), "terraform_data.server Gone", "terraform_data.database Tainted")
 	h.Equal(t, "the results", b.texts("#rows .result"), []string{"◐HALF DONE", "–NOT ATTEMPTED", "✕FAILED", "✓APPLIED"})
+	h.Equal(t, "their counts", b.texts("#results a"), []string{"✓1 applied", "✕1 failed", "◐1 half done", "–1 not attempted"})
 	b.look("failed")
 
 	b.click("#results .bad")

@@ -159,7 +159,7 @@ func TestApprovalNamesTheGateThatWasShown(t *testing.T) {
 	eval[bool](b, `Object.defineProperty(document, "hidden", {value: true}).dispatchEvent(new Event("visibilitychange"))`)
 	run.Do(api.OperationApprove, api.StatusWaiting)
 	b.click("#approve")
-	b.await("#refused", `now waits at "Production"`)
+	b.await("#refused", `"Approve" no longer waits`)
 	h.Equal(t, "the second gate's approvals", len(run.Step("Production").Approvals), 0)
 
 	b.await("#decide", "Production")

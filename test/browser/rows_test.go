@@ -15,7 +15,6 @@ import (
 func TestTenThousandRows(t *testing.T) {
 	t.Parallel()
 	s := h.Start(t, h.Options{})
-	// Two hundred blocks plan much faster than one with a count of ten thousand.
 	var config string
 	for i := range 200 {
 		config += fmt.Sprintf("resource \"terraform_data\" \"n%03d\" { count = 50 }\n", i)
@@ -28,7 +27,9 @@ func TestTenThousandRows(t *testing.T) {
 	b.click("#resources [rel=next]")
 	b.await("#resources .pager", "Page 2 of 100")
 
-	b.do(chromedp.KeyEvent("/"), chromedp.KeyEvent("N199[49"))
+	b.do(chromedp.KeyEvent("/"))
+	b.await("#filter input:focus")
+	b.paste("#filter input", "N199[49")
 	b.await("#matches", "1 of 10,000")
 	row := b.openRow("terraform_data.n199[49]")
 	link := eval[string](b, find(row+" .permalink")+".href")
@@ -73,10 +74,10 @@ resource "terraform_data" "old" { count = %d }
 	h.Equal(t, "the script's new lines", b.texts(script+" .added"), []string{"+ echo 2"})
 	b.click(".group > summary")
 	member := b.openRow("terraform_data.fleet[0]")
-	b.await(".group", "14 resources with the same change", `agent = "1.0" → "2.0"`, "5 unchanged attributes")
+	b.await(".group", "14 resources with the same change", `agent = "1.0" → "2.0"`, "4 unchanged attributes")
 	h.Lacks(t, b.text(member), " e = 5")
 	b.look("group")
-	b.click(member + " .fold summary")
+	b.click(member + " .fold:last-of-type summary")
 	b.await(member, " e = 5")
 
 	b.click(".group .rest a")

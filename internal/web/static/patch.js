@@ -81,7 +81,7 @@ export function holdingStill(change) {
     [...document.querySelectorAll(selector)]
       .map((element) => ({ element, box: element.getBoundingClientRect() }))
       .filter(({ box }) => box.height > 0 && box.bottom > 0 && box.top < innerHeight);
-  const anchors = scrollY > 0 ? [...marks("main textarea:focus"), ...marks("main .row[id]"), ...marks("main section[id]:not(#log)")] : [];
+  const anchors = scrollY > 0 ? ["main textarea:focus", "main .row[open]", "main .row[id]", "main section[id]:not(#log)"].flatMap(marks) : [];
   change();
   const anchor = anchors.find(({ element }) => element.isConnected);
   if (anchor) scrollBy(0, anchor.element.getBoundingClientRect().top - anchor.box.top);
