@@ -37,6 +37,10 @@ func (a *attempt) launch(ctx context.Context) error {
 	} else {
 		err = a.launchPlan(ctx, &spec, version)
 	}
+	if err == nil && !a.leased() {
+		// The node may have been paused since, and the run given up for lost.
+		_, err = a.change(ctx, func(*store.Queries, *store.Run) error { return nil })
+	}
 	if err != nil {
 		return err
 	}
