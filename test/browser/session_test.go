@@ -94,6 +94,12 @@ func TestSessions(t *testing.T) {
 
 	checkEveryLinkOpens(t, s, v, run)
 
+	saved := v.post(l.Saved.HTMLURL+"/edit", url.Values{"csrf": v.formToken(page), "yaml": {"\ufeff" + strings.ReplaceAll(h.Apply, "\n", "\r\n")}})
+	h.Contains(t, saved.Body, "Saved, with 1 warning")
+	h.Must(s.Client.CreateWorkspace(t.Context(), api.WorkspaceRequest{Name: "Second"}))(t)
+	h.Contains(t, v.get("/?workspace=second").Body, `href="/?workspace=default"`, "No projects here")
+	h.Equal(t, "another's workspace", viewer.get("/?workspace=second").Status, http.StatusNotFound)
+
 	h.Equal(t, "signing out", v.post("/sign-out", url.Values{"csrf": v.formToken(page)}).Status, http.StatusSeeOther)
 	v.cookies[cookie.Name] = cookie
 	h.Equal(t, "the old cookie", v.get(page).Status, http.StatusSeeOther)
