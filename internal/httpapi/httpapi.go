@@ -55,6 +55,7 @@ func New(cfg Config) chi.Router {
 			return service.Refuse(api.CodeNotFound, "there is no such route: /api/openapi.yaml lists them")
 		}))
 		r.MethodNotAllowed(s.open(func(r *request) error {
+			r.w.Header().Set("Allow", allowedMethods(root, r.URL.Path))
 			return r.json(http.StatusMethodNotAllowed, api.Error{Errors: []api.ErrorDetail{{
 				Code: api.CodeInvalid, Message: "this route does not take " + r.Method + ": /api/openapi.yaml lists the methods",
 			}}})
@@ -66,6 +67,16 @@ func New(cfg Config) chi.Router {
 		root.NotFound(cfg.Pages.ServeHTTP)
 	}
 	return root
+}
+
+func allowedMethods(router chi.Routes, path string) string {
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPatch, http.MethodDelete} {
+		if router.Match(chi.NewRouteContext(), method, strings.TrimSuffix(path, "/")) {
+			allowed = append(allowed, method)
+		}
+	}
+	return strings.Replace(strings.Join(allowed, ", "), "GET", "GET, HEAD", 1)
 }
 
 // handler answers a request, or returns the error to answer with.

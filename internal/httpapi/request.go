@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-chi/chi/v5"
 	"github.com/google/uuid"
@@ -121,6 +122,8 @@ var readOnly = []string{
 	"has_custom_repo_pass", "has_custom_repo_ssh_key", "has_webhook_secret", "has_forge_token",
 }
 
+var readOnlyOfState = []string{"version", "serial", "lineage", "resource_count", "locked", "update_date", "retire_date"}
+
 // fields reads a JSON object. No body is an empty one.
 func fields(body []byte) (service.Patch, error) {
 	sent, err := decodeLoosely[service.Patch](body)
@@ -150,9 +153,14 @@ func decode[T any](r *request) (v T, object service.Patch, err error) {
 		return v, nil, err
 	}
 	delete(object, "id")
-	if _, definition := any(v).(api.PipelineDefinition); definition {
+	switch any(v).(type) {
+	case api.PipelineDefinition:
 		delete(object, "project")
 		dropActionLinks(object)
+	case api.StateRequest:
+		for _, key := range readOnlyOfState {
+			delete(object, key)
+		}
 	}
 	// Marshal would escape the characters of an uploaded state, which is kept byte for byte.
 	clean := []byte("{")
@@ -188,6 +196,10 @@ func decodeLoosely[T any](body []byte) (v T, err error) {
 	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))
 	if len(body) == 0 {
 		return v, nil
+	}
+	// The decoder would quietly replace such bytes, and so change a secret.
+	if !utf8.Valid(body) {
+		return v, invalid("the body is not UTF-8: convert it, or encode the value as base64")
 	}
 	err = explainJSON(json.Unmarshal(body, &v))
 	return v, err

@@ -6,7 +6,9 @@ import (
 	"crypto/sha256"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -34,6 +36,7 @@ var roles = []api.Role{api.RoleViewer, api.RoleRunner, api.RoleApprover, api.Rol
 type Caller struct {
 	grants  []store.Grant // that of the token's own workspace first
 	checked time.Time
+	era     int64
 }
 
 // Can reports whether the caller has at least that role in the workspace.
@@ -62,6 +65,8 @@ type authenticator struct {
 	callers  *lru.Cache[[32]byte, *Caller]
 	failures *lru.Cache[string, *rate.Limiter]
 	lookups  singleflight.Group
+	// era counts this node's changes of rights. A caller of an earlier one is looked up again.
+	era atomic.Int64
 }
 
 func newAuthenticator() *authenticator {
@@ -117,7 +122,7 @@ func (s *Service) authenticate(ctx context.Context, secret, client string, kinds
 			return nil, err
 		}
 	}
-	if !known || time.Since(c.checked) > trustFor {
+	if !known || time.Since(c.checked) > trustFor || c.era != s.auth.era.Load() {
 		var err error
 		if c, err = s.lookUp(ctx, hash); err != nil {
 			return nil, err
@@ -134,7 +139,8 @@ func (s *Service) authenticate(ctx context.Context, secret, client string, kinds
 
 // lookUp returns nil for a token that does not exist.
 func (s *Service) lookUp(ctx context.Context, hash [32]byte) (*Caller, error) {
-	found, err, _ := s.auth.lookups.Do(string(hash[:]), func() (any, error) {
+	era := s.auth.era.Load()
+	found, err, _ := s.auth.lookups.Do(string(hash[:])+strconv.FormatInt(era, 10), func() (any, error) {
 		// Others wait on this look-up, so it must not end with the first one's request.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 		defer cancel()
@@ -147,7 +153,7 @@ func (s *Service) lookUp(ctx context.Context, hash [32]byte) (*Caller, error) {
 			s.auth.callers.Remove(hash)
 			return nil, nil
 		}
-		c := &Caller{grants: grants, checked: checked}
+		c := &Caller{grants: grants, checked: checked, era: era}
 		s.auth.callers.Add(hash, c)
 		return c, nil
 	})
@@ -156,7 +162,8 @@ func (s *Service) lookUp(ctx context.Context, hash [32]byte) (*Caller, error) {
 }
 
 // forgetCallers makes a change of rights count at once on this node. Others follow within trustFor.
-func (s *Service) forgetCallers() { s.auth.callers.Purge() }
+// The entries stay, since they are what lets a token past the limit on failed sign-ins.
+func (s *Service) forgetCallers() { s.auth.era.Add(1) }
 
 // Session is a browser's sign-in.
 type Session struct {

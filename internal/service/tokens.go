@@ -62,6 +62,10 @@ func (s *Service) CreateToken(ctx context.Context, c *Caller, at At, memberID in
 	if req.ExpiresAt != nil && !req.ExpiresAt.After(now()) {
 		return nil, invalid("expires_at is in the past: give a later time, or leave it out")
 	}
+	// RFC 3339 cannot write a later year, so the token could never be listed.
+	if req.ExpiresAt != nil && req.ExpiresAt.UTC().Year() > 9999 {
+		return nil, invalid("expires_at is after the year 9999: leave it out for a token that does not expire")
+	}
 	var token api.Token
 	err = s.db.InTx(ctx, func(q *store.Queries) error {
 		m, err := findMember(ctx, q, g, memberID)

@@ -1,0 +1,127 @@
+package rest
+
+import (
+	"encoding/base64"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/planward/planward/api"
+	h "github.com/planward/planward/test/harness"
+)
+
+func testVariables(t *testing.T, s *h.Server) {
+	ctx, w, p := t.Context(), s.Workspace, s.NewProject(t, oneResource)
+	l := p.NewPipeline("- {action: Approve, type: WAIT_FOR_APPLY, description: $SCOPED}")
+	// Each scope is narrower than the one before, and wins over it.
+	for _, c := range []struct {
+		req     api.VariableRequest
+		filters string
+	}{
+		{api.VariableRequest{Value: new("workspace")}, ""},
+		{api.VariableRequest{Value: new("project"), Project: &api.NameRef{Name: p.Name}}, "project_name=" + p.Name + " projectName=" + p.Name},
+		{api.VariableRequest{Value: new("pipeline"), Pipeline: &api.IDRef{ID: l.Saved.ID}}, fmt.Sprintf("pipeline_id=%d pipelineId=%[1]d", l.Saved.ID)},
+		{api.VariableRequest{Value: new("action"), Action: &api.IDRef{ID: l.Saved.Actions[0].ID}}, fmt.Sprintf("action_id=%d actionId=%[1]d", l.Saved.Actions[0].ID)},
+	} {
+		c.req.Key = new("SCOPED")
+		v := h.Must(w.CreateVariable(ctx, c.req))(t)
+		h.Refused(t, h.Err(w.CreateVariable(ctx, c.req)), 409, "already")
+		for filter := range strings.FieldsSeq(c.filters) {
+			h.Equal(t, filter, decode[api.VariableList](t, do(t, s, 200, "GET", "/api/workspaces/default/variables?"+filter, "")).Variables, []api.Variable{*v})
+		}
+		read := do(t, s, 200, "GET", v.URL, "").Body
+		h.Equal(t, "sent back", do(t, s, 200, "PATCH", v.URL, read).Body, read)
+		run := l.Run(api.StatusWaiting)
+		h.Equal(t, "what a run reads", run.Step("Approve").Description, v.Value)
+		run.Do(api.OperationCancel, api.StatusTerminated)
+	}
+
+	secret := p.SetVariable("SECRET", "hunter2", true)
+	h.Lacks(t, secret.Value+do(t, s, 200, "GET", "/api/workspaces/default/variables?per_page=1000", "").Body, "hunter2")
+	h.Refused(t, h.Err(w.UpdateVariable(ctx, secret.ID, api.VariableRequest{Encrypted: new(false)})), 400, "give its value again")
+	h.Refused(t, h.Err(w.UpdateVariable(ctx, secret.ID, api.VariableRequest{Pipeline: &api.IDRef{ID: l.Saved.ID}})), 400, "scope cannot change")
+	h.Equal(t, "made plain", h.Must(w.UpdateVariable(ctx, secret.ID, api.VariableRequest{Encrypted: new(false), Value: new("v")}))(t).Value, "v")
+	h.Check(t, w.DeleteVariable(ctx, secret.ID))
+	h.Refused(t, h.Err(w.Variable(ctx, secret.ID)), 404)
+	h.Refused(t, h.Err(w.CreateVariable(ctx, api.VariableRequest{Key: new("BUDDY_RUN_ID")})), 400, "BUDDY_")
+	h.Refused(t, h.Err(w.CreateVariable(ctx, api.VariableRequest{Key: new("K"), Project: &api.NameRef{}})), 400, "scope is empty")
+}
+
+func actionIDs(t *testing.T, l api.PipelineClient) (ids []int64) {
+	for _, a := range h.Must(l.Actions(t.Context(), api.PageOptions{}))(t).Actions {
+		ids = append(ids, a.ID)
+	}
+	return ids
+}
+
+func testPipelinesAsJSON(t *testing.T, s *h.Server) {
+	ctx, p := t.Context(), s.NewProject(t, oneResource)
+	def := api.PipelineDefinition{Name: "Deploy", Actions: []api.ActionDefinition{{Name: "Plan", Type: "terraform_plan"}, {Name: "Apply", Type: api.ActionApply}}}
+	made := h.Must(p.CreatePipeline(ctx, def))(t)
+	h.Refused(t, h.Err(p.CreatePipeline(ctx, def)), 409, "already")
+	l, plan, apply := p.Pipeline(made.ID), made.Actions[0].ID, made.Actions[1].ID
+	gate := h.Must(l.CreateAction(ctx, api.ActionRequest{ActionDefinition: api.ActionDefinition{Name: "Gate", Type: api.ActionApproval}, AfterActionID: plan}))(t)
+	for _, target := range []string{made.URL, gate.URL, made.Actions[0].URL} {
+		read := do(t, s, 200, "GET", target, "").Body
+		h.Equal(t, "sent back", do(t, s, 200, "PATCH", target, read).Body, read)
+	}
+	renamed := h.Must(l.UpdateAction(ctx, gate.ID, []byte(`{"name": "Approve", "id": 1}`)))(t)
+	h.Equal(t, "the type", renamed.Type, api.ActionApproval)
+	h.Refused(t, h.Err(l.UpdateAction(ctx, plan, []byte(`{"additional_args": "-out=x"}`))), 400, "-out")
+	h.Refused(t, h.Err(l.Update(ctx, []byte(`{"actions": [{"name": "A", "type": "TERRAFORM_PLAN", "timout": 1}]}`))), 400, "timout")
+	h.Equal(t, "the ids", actionIDs(t, l), []int64{plan, gate.ID, apply})
+	h.Must(l.UpdateYAML(ctx, []byte(h.Plan+"- {action: New, type: WAIT_FOR_APPLY}\n"+h.Gate+h.Apply)))(t)
+	h.Check(t, l.DeleteAction(ctx, actionIDs(t, l)[1]))
+	h.Equal(t, "the ids after YAML", actionIDs(t, l), []int64{plan, gate.ID, apply})
+}
+
+func testPipelinesAsYAML(t *testing.T, s *h.Server) {
+	const yaml = "\ufeff- pipeline: one\r\n  events: [{type: push, refs: [main]}]\r\n  actions:\r\n" +
+		"  - {action: Plan, type: terraform_plan, tool: terraform, version: 1.10, backend: {type: artifact, artifact: 'no'}, rules: [{name: r, expression: 'false', effect: warn}]}\r\n" +
+		"  - {action: Apply, type: terraform_drift_detection, fail_on_drift: false, trigger_conditions: [{trigger_condition: var_is, trigger_variable_key: K, trigger_variable_value: 0}]}\r\n"
+	ctx, p := t.Context(), s.NewProject(t, oneResource)
+	target := h.Must(p.Get(ctx))(t).URL + "/pipelines/yaml"
+	made := decode[api.Pipeline](t, do(t, s, 201, "POST", target, `{"yaml": "`+base64.StdEncoding.EncodeToString([]byte(yaml))+`"}`))
+	h.Equal(t, "the version", made.Actions[0].Version, "1.10")
+	l := p.Pipeline(made.ID)
+	before := h.Must(l.Get(ctx))(t)
+	do(t, s, 200, "PATCH", made.URL+"/yaml", do(t, s, 200, "GET", made.URL+"/yaml", "").Body)
+	h.Equal(t, "read back", h.Must(l.Get(ctx))(t), before)
+	h.Must(l.UpdateYAML(ctx, []byte(yaml)))(t)
+	h.Equal(t, "as the body", h.Must(l.Get(ctx))(t), before)
+	h.Contains(t, do(t, s, 400, "POST", target, `{"yaml": "pipeline: x"}`).Body, "not base64")
+
+	named := func(name string) string { return "- pipeline: " + name + "\n  actions:\n  " + h.Plan }
+	do(t, s, 409, "POST", target, named("two")+named("one"))
+	fault := decode[api.Error](t, do(t, s, 400, "POST", target, named("two")+named("three")+"  refz: [main]\n")).Errors[0]
+	h.Equal(t, "the place", fmt.Sprint(fault.Line, fault.Column), "7 3")
+	h.Equal(t, "after two refusals", h.Must(p.Pipelines(ctx, api.PageOptions{}))(t).TotalElementCount, 1)
+	several := h.Must(p.CreatePipelineYAML(ctx, []byte(named("two")+named("three")), ""))(t)
+	h.Equal(t, "made", several.Identifier+" "+several.Pipelines[1].Identifier, "two three")
+}
+
+func testEncryptedInAPipeline(t *testing.T, s *h.Server) {
+	// The plan fails unless all three values reach it.
+	p := s.NewProject(t, h.Files{"main.tf": `variable "a" {}
+variable "b" {}
+variable "c" {}
+resource "terraform_data" "a" {
+  lifecycle {
+    precondition {
+      condition     = "${var.a}${var.b}${var.c}" == "hunter-aaahunter-bbbhunter-ccc"
+      error_message = "A value was lost."
+    }
+  }
+}`})
+	l := p.NewPipeline(`
+variables: [{key: TF_VAR_a, value: hunter-aaa, encrypted: true}]
+actions: [{action: Plan, type: TERRAFORM_PLAN, variables: [{key: TF_VAR_b, value: hunter-bbb, encrypted: true}]}]`)
+	action := l.Saved.Actions[0].URL
+	seen := fmt.Sprint(l.Saved) + string(h.Must(l.YAML(t.Context()))(t).YAML)
+	for _, target := range []string{l.Saved.URL, l.Saved.URL + "/yaml", action, p.SetVariable("TF_VAR_c", "hunter-ccc", true).URL} {
+		read := do(t, s, 200, "GET", target, "").Body
+		seen += read + do(t, s, 200, "PATCH", target, read).Body
+	}
+	seen += do(t, s, 200, "PATCH", action, `{"name": "Renamed"}`).Body
+	h.Lacks(t, seen+l.Run(api.StatusSuccessful).Log("Renamed"), "hunter-")
+}

@@ -1,0 +1,190 @@
+package rest
+
+import (
+	"fmt"
+	"log/slog"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/httpapi"
+	"github.com/planward/planward/internal/service"
+	h "github.com/planward/planward/test/harness"
+)
+
+func TestRouterAndDescriptionListTheSameRoutes(t *testing.T) {
+	t.Parallel()
+	var served, described []string
+	log := slog.New(slog.DiscardHandler)
+	router := httpapi.New(httpapi.Config{Service: service.New(nil, service.Config{Log: log}), Log: log})
+	h.Check(t, chi.Walk(router, func(method, path string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
+		served = append(served, method+" "+pathParameter.ReplaceAllString(path, "{}"))
+		return nil
+	}))
+	for _, op := range operations(t) {
+		described = append(described, op.method+" "+pathParameter.ReplaceAllString(op.path, "{}"))
+	}
+	slices.Sort(served)
+	slices.Sort(described)
+	h.Equal(t, "the routes served", served, described)
+}
+
+// row is a good request of an operation: the least role that may send it, and what that is answered.
+type row struct {
+	role        string
+	status      int
+	body, query string
+}
+
+const none, viewer, runner, approver, admin, operator = "NONE", "VIEWER", "RUNNER", "APPROVER", "ADMIN", "OPERATOR"
+
+var rows = func() map[string]row {
+	table := map[string]row{
+		"createWorkspace": {operator, 201, `{"domain": "new"}`, ""},
+		"createMember":    {admin, 201, `{"email": "new@example.com"}`, ""},
+		"createToken":     {admin, 201, `{}`, ""},
+		"createVariable":  {admin, 201, `{"key": "NEW"}`, ""},
+		"createProject":   {admin, 201, `{"name": "new", "custom_repo_url": "{repo}"}`, ""},
+		"uploadState":     {admin, 201, `{"artifact": "new", "state": ` + emptyState + `}`, ""},
+		"createPipeline":  {admin, 201, `{"name": "new"}`, ""},
+		"createAction":    {admin, 201, `{"name": "New", "type": "TERRAFORM_PLAN"}`, ""},
+		"createWebhook":   {admin, 201, `{"target_url": "{receiver}", "projects": ["{project}"]}`, ""},
+
+		"createPipelinesFromYAML": {admin, 201, h.Plan, ""},
+		"updatePipelineYAML":      {admin, 200, h.Plan, ""},
+		"createWebhookToken":      {admin, 201, "", ""},
+		"listResourceHistory":     {viewer, 200, "", "?address=a.b"},
+		"startExecution":          {runner, 201, `{}`, ""},
+		// The run has ended, and left no state to recover.
+		"operateExecution":       {runner, 409, `{"operation": "CANCEL"}`, ""},
+		"downloadRecoveredState": {admin, 404, "", ""},
+	}
+	for r, ids := range map[row]string{
+		{none, 200, "", ""}: "getHealth getReadiness getOpenAPI",
+		// These take a secret of their own, and no member's token.
+		{none, 401, `{}`, ""}: "triggerExecution receiveGitHubEvent receiveGitLabEvent",
+		{viewer, 200, "", ""}: `getMetrics getUser listWorkspaces getWorkspace listMembers getMember listVariables getVariable listProjects
+			getProject listPipelines getPipeline getPipelineYAML listActions getAction listExecutions getExecution streamEvents getNewestAttempt
+			getActionExecutionByID getActionExecution getLogs listResources getPlanText getPlanMarkdown listHookDeliveries`,
+		{admin, 200, "", ""}:   "listAudit listTokens getToken listStates getState listStateVersions downloadState listWebhooks getWebhook listWebhookDeliveries",
+		{admin, 200, `{}`, ""}: "updateMember updateVariable updateProject renameState updatePipeline updateAction updateWebhook",
+		{admin, 204, "", ""}:   "deleteMember deleteToken deleteVariable deleteProject retireState deletePipeline deleteAction deleteWebhook deleteWebhookToken",
+	} {
+		for id := range strings.FieldsSeq(ids) {
+			table[id] = r
+		}
+	}
+	return table
+}()
+
+func TestEveryRouteAgainstEveryRole(t *testing.T) {
+	t.Parallel()
+	s := h.Start(t, withHooks)
+	w := newWorld(t, s, "default", "infra")
+	_, stranger := newMember(t, newWorkspace(t, s, "other"), "admin", api.RoleAdmin)
+	ranks, tokens := []string{none, viewer, runner, approver, admin, operator}, map[string]string{operator: h.AdminToken}
+	for _, role := range ranks[1:5] {
+		_, token := newMember(t, s.Workspace, role, api.Role(role))
+		tokens[role] = token.Token
+	}
+
+	unused := maps.Clone(rows)
+	for _, op := range operations(t) {
+		r, ok := rows[op.OperationID]
+		if !ok {
+			t.Errorf("%s %s (%s) has no row", op.method, op.path, op.OperationID)
+			continue
+		}
+		delete(unused, op.OperationID)
+		h.Equal(t, "x-role of "+op.OperationID, fmt.Sprint(op.Extensions["x-role"]), r.role)
+		try := func(who, token string, want int) {
+			got := s.Do(token, op.method, w.fill(op.path)+r.query, w.fill(r.body))
+			if got.Status != want {
+				t.Errorf("%s as %s answered %d, want %d: %.300s", op.OperationID, who, got.Status, want, got.Body)
+			} else if op.OperationID == "startExecution" && want == 201 {
+				do(t, s, 200, "GET", decode[api.Execution](t, got).URL+"?wait=150s", "") // or its pipeline could not be deleted
+			}
+		}
+		switch {
+		case r.role == operator:
+			try("a stranger", stranger.Token, 403)
+		case r.role != none && strings.Contains(op.path, "{"):
+			try("a stranger", stranger.Token, 404)
+		default:
+			try("a stranger", stranger.Token, r.status)
+		}
+		for rank, role := range ranks {
+			switch {
+			case role == operator && r.role != operator:
+			case rank >= slices.Index(ranks, r.role):
+				try(role, tokens[role], r.status)
+			case role == none:
+				try(role, "", 401)
+			default:
+				try(role, tokens[role], 403)
+			}
+		}
+	}
+	h.Equal(t, "rows without a route", len(unused), 0)
+}
+
+func testOperationsByRole(t *testing.T, s *h.Server) {
+	run := s.NewProject(t, oneResource).NewPipeline(h.Gate).Run(api.StatusWaiting)
+	run.Do(api.OperationApprove, api.StatusSuccessful)
+	// Whoever may do it is told that the run has ended.
+	for role, want := range map[api.Role][]int{
+		api.RoleViewer: {403, 403, 403, 403, 403}, api.RoleRunner: {409, 409, 403, 403, 403},
+		api.RoleApprover: {409, 409, 409, 409, 403}, api.RoleAdmin: {409, 409, 409, 409, 409},
+	} {
+		_, client := s.NewMember(role)
+		for i, op := range []api.Operation{api.OperationCancel, api.OperationRetry, api.OperationApprove, api.OperationReject, api.OperationAcknowledge} {
+			h.Refused(t, run.Via(client).Try(op), want[i])
+		}
+	}
+}
+
+// testIsolation starts each path in one world and ends it in another, with a token that may enter both.
+func testIsolation(t *testing.T, s *h.Server) {
+	newWorkspace(t, s, "near")
+	newWorkspace(t, s, "far")
+	home := newWorld(t, s, "near", "home")
+	for _, other := range []world{newWorld(t, s, "far", "abroad"), newWorld(t, s, "near", "next"), home.withPipeline(t, s, "second"), home.withRun(t, s)} {
+		tried := 0
+		for _, op := range operations(t) {
+			r := rows[op.OperationID]
+			if op.method == "GET" {
+				do(t, s, r.status, "GET", other.fill(op.path)+r.query, "") // so that whatever can be cached is
+			}
+			for _, at := range pathParameter.FindAllStringIndex(op.path, -1) {
+				mixed := home.fill(op.path[:at[1]]) + other.fill(op.path[at[1]:])
+				if r.role == none || mixed == home.fill(op.path) || mixed == other.fill(op.path) {
+					continue
+				}
+				tried++
+				if got := s.Do(h.AdminToken, op.method, mixed+r.query, home.fill(r.body)); got.Status != 404 {
+					t.Errorf("%s %s answered %d: %.300s", op.method, mixed, got.Status, got.Body)
+				}
+			}
+		}
+		h.Equal(t, "some paths were tried", tried > 0, true)
+		if other["{domain}"] == "far" {
+			for scope, filter := range map[string]string{
+				`"project": {"name": "{project}"}`: "project_name={project}", `"pipeline": {"id": {pipeline_id}}`: "pipeline_id={pipeline_id}",
+				`"action": {"id": {action_id}}`: "action_id={action_id}",
+			} {
+				do(t, s, 404, "POST", "/api/workspaces/near/variables", `{"key": "K", `+other.fill(scope)+"}")
+				do(t, s, 404, "GET", "/api/workspaces/near/variables?"+other.fill(filter), "")
+			}
+		}
+	}
+
+	byID := home.fill("/api/action_executions/{action_execution_id}")
+	do(t, s, 200, "GET", byID, "")
+	do(t, s, 204, "DELETE", home["{pipeline}"], "")
+	h.Eventually(t, "a deleted run is no longer served", func() bool { return s.Do(h.AdminToken, "GET", byID, "").Status == 404 })
+}
