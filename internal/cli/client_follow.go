@@ -180,8 +180,7 @@ func (f *follower) refresh(ctx context.Context) error {
 			f.printed[a.ActionExecutionID] = news
 		}
 	}
-	// That a worker is not free this very moment is no news.
-	if news := string(e.Status) + e.WaitingFor; f.printed[""] != news && (e.Status.Ended() || e.WaitingFor != "" && e.WaitingFor != "a free worker") {
+	if news := string(e.Status) + e.WaitingFor; f.printed[""] != news && (e.Status.Ended() || e.WaitingFor != "") {
 		printRunStatus(f.out, e)
 		f.printed[""] = news
 	}

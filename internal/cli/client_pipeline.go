@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -143,19 +144,20 @@ func (c *client) applyPipelines(project api.ProjectClient, path, name string) er
 	}
 	var saved []*api.Pipeline
 	for _, def := range defs {
-		// A file of one goes as it is: a bare list of actions must leave the pipeline's other settings alone.
-		if len(defs) > 1 {
-			if text, err = pipeline.ExportYAML(def); err != nil {
-				return err
-			}
-		}
 		var p *api.Pipeline
-		verb := "Created"
-		if i := indexOfPipeline(existing, def.Identifier); i >= 0 {
-			verb = "Updated"
+		// A file of one goes as it is: a bare list of actions must leave the pipeline's other settings alone.
+		i := indexOfPipeline(existing, def.Identifier)
+		switch {
+		case i < 0:
+			p, err = project.CreatePipeline(c.ctx, def)
+		case len(defs) == 1:
 			p, err = project.Pipeline(existing[i].ID).UpdateYAML(c.ctx, text)
-		} else {
-			p, err = project.CreatePipelineYAML(c.ctx, text, name)
+		default:
+			p, err = c.replacePipeline(project, existing[i], def)
+		}
+		verb := "Updated"
+		if i < 0 {
+			verb = "Created"
 		}
 		if err != nil {
 			return fmt.Errorf("pipeline %s: %w", def.Identifier, err)
@@ -174,4 +176,26 @@ func (c *client) applyPipelines(project api.ProjectClient, path, name string) er
 		return printJSON(c.stdout, saved)
 	}
 	return nil
+}
+
+// replacePipeline sends null for each field that old has and def lacks, since PATCH would keep it.
+func (c *client) replacePipeline(project api.ProjectClient, old api.Pipeline, def api.PipelineDefinition) (*api.Pipeline, error) {
+	fields := map[string]json.RawMessage{}
+	for _, from := range []api.PipelineDefinition{old.PipelineDefinition, def} {
+		for key := range fields {
+			fields[key] = nil
+		}
+		encoded, err := json.Marshal(from)
+		if err == nil {
+			err = json.Unmarshal(encoded, &fields)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	patch, err := json.Marshal(fields)
+	if err != nil {
+		return nil, err
+	}
+	return project.Pipeline(old.ID).Update(c.ctx, patch)
 }

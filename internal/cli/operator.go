@@ -79,12 +79,9 @@ func newKeyCommand() *cobra.Command {
 	add.Flags().StringVar(&given, "new-secret-key", "", "the new key, or - to read it from standard input (default: made and printed)")
 	rotate := &cobra.Command{Use: "rotate", Short: "Encrypt everything anew, and leave this secret key as the only one that opens it"}
 
-	key := &cobra.Command{
-		Use:   "key",
-		Short: "Rotate the encryption keys, with nodes running",
-		Long: "Rotate the encryption keys, with nodes running.\n\n" +
-			"To change the secret key: `key add` with the old one, restart each node with the new one, then `key rotate` with the new one.",
-	}
+	key := group("key", "Rotate the encryption keys, with nodes running")
+	key.Long = key.Short + ".\n\n" +
+		"To change the secret key: `key add` with the old one, restart each node with the new one, then `key rotate` with the new one."
 	key.AddCommand(
 		operatorCommand(add, func(ctx context.Context, db *store.DB, _ *service.Service) error {
 			text := cmp.Or(given, seal.NewKey().Encode())
