@@ -120,7 +120,7 @@ func TestCheckerFollowsAStream(t *testing.T) {
 		}
 	})
 	defer func() { frames <- "stop" }()
-	req := Must(http.NewRequestWithContext(t.Context(), "GET", url+"/api/workspaces/w/projects/p/pipelines/1/executions/1/events", nil))(t)
+	req := Must(http.NewRequestWithContext(t.Context(), http.MethodGet, url+"/api/workspaces/w/projects/p/pipelines/1/executions/1/events", nil))(t)
 	resp := Must(client.Do(req))(t)
 	defer resp.Body.Close()
 	body := bufio.NewReader(resp.Body)

@@ -92,7 +92,7 @@ func testLimits(t *testing.T, s *h.Server) {
 	target := h.Must(p.Get(t.Context()))(t).URL + "/pipelines"
 	large := strings.Repeat(" ", 4<<20+1)
 	h.Contains(t, do(t, s, 413, "POST", target, large).Body, "4 MiB")
-	unknownLength := h.Must(http.NewRequestWithContext(t.Context(), "POST", target, io.MultiReader(strings.NewReader(large))))(t)
+	unknownLength := h.Must(http.NewRequestWithContext(t.Context(), http.MethodPost, target, io.MultiReader(strings.NewReader(large))))(t)
 	unknownLength.Header.Set("Authorization", "Bearer "+h.AdminToken)
 	resp := h.Must(s.Client.HTTPClient.Do(unknownLength))(t)
 	h.Check(t, resp.Body.Close())
