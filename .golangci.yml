@@ -46,11 +46,12 @@ linters:
         logic:
           list-mode: lax
           files:
-            - "**/internal/{diff,event,redact,review,render,pipeline,run,seal}/*.go"
+            - "**/internal/{diff,event,redact,review,render,pipeline,run,seal,pack}/*.go"
             - "!$test"
           allow:
             - github.com/planward/planward/internal/diff
             - github.com/planward/planward/internal/event
+            - github.com/planward/planward/internal/pack
             - github.com/planward/planward/internal/pipeline
             - github.com/planward/planward/internal/redact
             - github.com/planward/planward/internal/render
@@ -62,7 +63,7 @@ linters:
         no-io:
           list-mode: lax
           files:
-            - "**/internal/{diff,event,redact,review,render,pipeline,run,seal}/*.go"
+            - "**/internal/{diff,event,redact,review,render,pipeline,run,seal,pack}/*.go"
             - "!$test"
           allow: [net/mail, net/netip, net/url]
           deny:
@@ -76,7 +77,7 @@ linters:
         adapters:
           list-mode: lax
           files:
-            - "**/internal/{store,action,tool,toolchain,shim,workdir,git,forge,localpg}/*.go"
+            - "**/internal/{store,action,tool,toolchain,shim,workdir,git,forge,outbound,localpg}/*.go"
             - "!$test"
           deny:
             - {pkg: github.com/planward/planward/internal/cli, desc: imports point away from cli}

@@ -113,10 +113,10 @@ func (r *Runner) mirrorPaths() []string {
 	return paths
 }
 
-// access is what the tool's commands can reach.
+// access is what the tool's commands can reach, beside the system's folders.
 func (r *Runner) access(f folder) shim.Access {
 	return shim.Access{
-		Read:    slices.Concat(r.system, r.mirrorPaths(), r.config.SandboxRead, []string{r.providers.Packages(), f.pluginCache()}),
+		Read:    slices.Concat(r.mirrorPaths(), r.config.SandboxRead, []string{r.providers.Packages(), f.pluginCache()}),
 		Write:   slices.Concat(devices, r.config.SandboxWrite, []string{f.run.Work(), f.home(), f.temp}),
 		Sockets: nameServices,
 	}

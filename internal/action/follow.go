@@ -24,8 +24,14 @@ import (
 // outputInterval is how often new output is looked for. The end of a command is heard at once.
 const outputInterval = 100 * time.Millisecond
 
+// logInterval is the least time between two batches of the log, each of which costs a transaction.
+const logInterval = 400 * time.Millisecond
+
 // maxDiagnostics bounds the warnings, and the errors, that are kept for the diff.
 const maxDiagnostics = 10_000
+
+// maxDeferredBytes bounds the held-back output in memory. More is read again from its file.
+const maxDeferredBytes = 4 << 20
 
 // follower reads one action's files. It takes the commands in the order of
 // the job and each to its end, so the log does not depend on timing.
@@ -38,6 +44,7 @@ type follower struct {
 	job      shim.Job
 	bell     shim.Bell
 	log      logbook
+	flushed  time.Time
 	scrubber *redact.Scrubber
 
 	journal []shim.Entry
@@ -49,6 +56,9 @@ type follower struct {
 	// complaints holds each command's first error, not yet scrubbed.
 	complaints  map[string]string
 	diagnostics []event.Event
+	// deferred is what the log holds back, unless deferredBytes has passed maxDeferredBytes.
+	deferred      []string
+	deferredBytes int
 }
 
 // Follow reports an action until it has ended. Every call gives the same log
@@ -67,7 +77,7 @@ func (r *Runner) Follow(ctx context.Context, runID int64, id uuid.UUID, o Observ
 		return Result{}, fmt.Errorf("follow the action: %w", err)
 	}
 	defer f.bell.Close()
-	f.log = logbook{deliver: o.Log, half: f.MaxLogBytes / 2}
+	f.log, f.flushed = logbook{deliver: o.Log, half: f.MaxLogBytes / 2}, time.Now()
 	f.scrubber = redact.NewScrubber(f.Secrets...)
 	f.journal = f.shim.Journal()
 	f.ended = f.find(shim.Done, "") != nil
@@ -109,14 +119,15 @@ func (f *follower) abort(err error) {
 
 // wait returns when there may be news.
 func (f *follower) wait(limit time.Duration) {
-	f.log.flush()
+	if time.Since(f.flushed) >= logInterval {
+		f.log.flush()
+		f.flushed = time.Now()
+	}
 	if f.abort(f.ctx.Err()); f.err != nil {
 		return
 	}
 	alive := f.bell.Wait(limit)
-	if journal := f.shim.Journal(); len(journal) > len(f.journal) {
-		f.journal = journal
-	}
+	f.journal = append(f.journal, f.shim.JournalAfter(len(f.journal))...)
 	f.ended = f.find(shim.Done, "") != nil
 	if !alive && !f.ended {
 		f.ended, f.lost = true, true
@@ -258,6 +269,9 @@ func (f *follower) followEvents(name string, observe func(event.Event), pause fu
 	kept := map[bool]int{}
 	f.stream(name, func(line []byte) {
 		e := event.Parse(line)
+		if text := strings.Join(e.Deferred(), "\n"); text != "" && f.deferredBytes <= maxDeferredBytes {
+			f.deferred, f.deferredBytes = append(f.deferred, text), f.deferredBytes+len(text)
+		}
 		if e.Diagnostic != nil {
 			if kept[e.IsError()]++; kept[e.IsError()] > maxDiagnostics {
 				return
@@ -275,12 +289,17 @@ func (f *follower) followEvents(name string, observe func(event.Event), pause fu
 }
 
 // logDeferred logs the rest of a command's output, once the closing show has named the secrets.
-// It reads the file again, as a provisioner can print more than memory should hold.
 func (f *follower) logDeferred(name string) {
-	f.abort(readLines(f.shim.Stdout(name), func(line []byte) {
-		if lines := event.Parse(line).Deferred(); len(lines) > 0 {
-			f.say(strings.Join(lines, "\n"))
+	if f.deferredBytes <= maxDeferredBytes {
+		for _, text := range f.deferred {
+			f.say(text)
 		}
-	}))
+	} else {
+		f.abort(readLines(f.shim.Stdout(name), func(line []byte) {
+			if text := strings.Join(event.Parse(line).Deferred(), "\n"); text != "" {
+				f.say(text)
+			}
+		}))
+	}
 	f.logStderr(name)
 }

@@ -61,7 +61,7 @@ func (r *Runner) job(f folder, s site, spec Spec, rec record, env tool.Env) (shi
 	}
 	job := shim.Job{
 		Checkout: f.run.Work(), Dir: s.dir, Stages: sc.stages, Grace: r.config.StopGrace,
-		Hidden: r.config.DataDir, Mark: mark(f), Scratch: []string{f.temp, f.home(), rec.Files, f.initOnly()},
+		System: r.system, Hidden: r.config.DataDir, Mark: mark(f), Scratch: []string{f.temp, f.home(), rec.Files, f.initOnly()},
 	}
 	if spec.Timeout > 0 {
 		job.Deadline = time.Now().Add(spec.Timeout)
@@ -81,12 +81,15 @@ func (s *script) plan(args []string, needs tool.Requirements) error {
 	initialise := s.command(cmdInit, tool.InitArgs(s.spec.BackendConfig, s.spec.BackendConfigFile))
 	initialise.Access = alsoWriting(s.access, s.initOnly(), s.pluginCache())
 	initialise.Scratch, initialise.Backend = s.initOnly(), &s.backend
+	workspace := s.command(cmdWorkspace, tool.WorkspaceArgs())
+	brief := s.briefEnv()
+	initialise.Env, workspace.Env = s.environ(brief), s.environ(brief)
 	if s.spec.InitEnv != nil {
 		extra, err := s.spec.InitEnv(s.initOnly())
 		if err != nil {
 			return err
 		}
-		initialise.Env = s.environ(s.env.With(extra))
+		initialise.Env = s.environ(brief.With(extra))
 	}
 	s.add(initialise)
 
@@ -94,12 +97,21 @@ func (s *script) plan(args []string, needs tool.Requirements) error {
 	if tool.DetailedExitCode(s.spec.Args, s.env) {
 		plan.AlsoOK = changesFound
 	}
-	s.add(s.command(cmdWorkspace, tool.WorkspaceArgs()), plan)
+	s.add(workspace, plan)
 
 	show := s.command(cmdShowPlan, tool.ShowPlanArgs(s.planFile))
 	show.After, show.Needs = cmdPlan, s.spec.PlanFile
 	s.add(show)
 	return nil
+}
+
+// briefEnv is for the commands that start no provider and hold no state. They
+// spend a fifth of their time collecting the garbage of their own start-up.
+func (s *script) briefEnv() tool.Env {
+	if s.spec.Custom || s.env["GOGC"] != "" || s.env["GOMEMLIMIT"] != "" {
+		return s.env
+	}
+	return s.env.With([]string{"GOGC=400", "GOMEMLIMIT=512MiB"})
 }
 
 func (s *script) apply() {

@@ -34,7 +34,7 @@ func (o *output) read(final bool, visit func(line []byte)) error {
 		} else if err != nil {
 			return err
 		}
-		o.file, o.reader = file, bufio.NewReaderSize(file, 64<<10)
+		o.file, o.reader = file, bufio.NewReaderSize(file, 16<<10)
 	}
 	// A command that prints faster than this reads must not keep the caller from its other duties.
 	for budget := 1 << 20; final || budget > 0; {

@@ -1,16 +1,14 @@
 package httpapi
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
-	"sync"
 
-	"github.com/klauspost/compress/gzip"
+	"github.com/planward/planward/internal/pack"
 )
 
 const (
@@ -18,8 +16,6 @@ const (
 	// Below this, compression costs more than it saves.
 	minGzipBytes = 1024
 )
-
-var gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 
 func (r *request) json(status int, v any) error {
 	body, err := json.Marshal(v)
@@ -45,15 +41,7 @@ func Send(w http.ResponseWriter, r *http.Request, status int, contentType string
 		sum := sha256.Sum256(body)
 		etag = fmt.Sprintf(`W/"%x"`, sum[:12])
 	}
-	write(w, r, status, contentType, etag, body, func() []byte {
-		var packed bytes.Buffer
-		zip := gzipWriters.Get().(*gzip.Writer)
-		defer gzipWriters.Put(zip)
-		zip.Reset(&packed)
-		_, _ = zip.Write(body) // a buffer takes everything
-		_ = zip.Close()
-		return packed.Bytes()
-	})
+	write(w, r, status, contentType, etag, body, func() []byte { return pack.Gzip(body) })
 }
 
 var (

@@ -3,11 +3,9 @@ package httpapi
 import (
 	"cmp"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/planward/planward/api"
-	"github.com/planward/planward/internal/service"
 )
 
 // loosely reads a body to which other products' clients add fields of their own.
@@ -74,52 +72,4 @@ func (s *server) getLogs(r *request) error {
 func (s *server) listResources(r *request, o api.PageOptions) (*api.ResourceList, error) {
 	f := api.ResourceFilter{ChangeType: api.ChangeType(r.query("change_type")), Status: api.ResourceStatus(r.query("status")), Query: r.query("q")}
 	return s.FindResources(r.Context(), r.caller, r.at, f, o)
-}
-
-func (s *server) streamEvents(r *request) error {
-	return ServeStream(r.w, r.Request, s.Service, r.at, func() (*service.Caller, error) {
-		err := s.authenticate(r)
-		return r.caller, err
-	})
-}
-
-// stalledAfter is how long a reader may take no bytes before it is dropped.
-const stalledAfter = 30 * time.Second
-
-// ServeStream sends a run's server-sent events, from after Last-Event-ID or
-// ?after=. It asks who the caller is before each batch, so a revoked token gets
-// no more. An error means that nothing has been written.
-func ServeStream(w http.ResponseWriter, r *http.Request, s *service.Service, at service.At, who func() (*service.Caller, error)) error {
-	text := cmp.Or(r.Header.Get("Last-Event-ID"), r.URL.Query().Get("after"), "0")
-	after, err := strconv.ParseInt(text, 10, 64)
-	if err != nil {
-		return invalid("Last-Event-ID is %q: give the id of an event of this stream", text)
-	}
-	c, err := who()
-	if err != nil {
-		return err
-	}
-	stream, err := s.OpenStream(r.Context(), c, at, after)
-	if err != nil {
-		return err
-	}
-	defer stream.Close()
-
-	w.Header().Set("Content-Type", "text/event-stream")
-	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set("X-Accel-Buffering", "no") // for nginx in front
-	control := http.NewResponseController(w)
-	send := func(frames []byte) bool {
-		_ = control.SetWriteDeadline(time.Now().Add(stalledAfter)) // without it the server's own holds
-		_, err := w.Write(frames)
-		return err == nil && control.Flush() == nil
-	}
-	for open := send([]byte("retry: 1000\n\n")) && r.Method != http.MethodHead; open; {
-		batch, err := stream.Next(r.Context())
-		if err == nil {
-			c, err = who()
-		}
-		open = err == nil && c.Can(at.Domain, api.RoleViewer) && send(batch.Frames) && !batch.End
-	}
-	return nil
 }

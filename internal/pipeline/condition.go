@@ -172,11 +172,11 @@ func order(c api.Condition, have, want expansion) (string, error) {
 	return unless(slices.Contains(ordering.signs, left.Cmp(right)), why), nil
 }
 
-var numberPattern = regexp.MustCompile(`^[+-]?(\d{1,100}(\.\d{0,100})?|\.\d{1,100})$`)
+var numberPattern = regexp.MustCompile(`^[+-]?(\d+(\.\d*)?|\.\d+)$`)
 
 // parseNumber reads a decimal number exactly, and returns nil for anything else.
 func parseNumber(text string) *big.Rat {
-	if text = strings.TrimSpace(text); !numberPattern.MatchString(text) {
+	if text = strings.TrimSpace(text); len(text) > 100 || !numberPattern.MatchString(text) {
 		return nil
 	}
 	number, _ := new(big.Rat).SetString(text)

@@ -23,7 +23,7 @@ var (
 	}
 
 	versionPattern = regexp.MustCompile(`^[vV]?(\d+(\.\d+){0,2}(-[0-9A-Za-z.]+)?)$`)
-	settingPattern = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]{0,100}$`)
+	settingPattern = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]*$`)
 )
 
 func (c checker) actions(def *api.PipelineDefinition) {
@@ -190,7 +190,7 @@ func (c checker) backend(b *api.Backend) {
 		return checkPath(value)
 	})
 	for _, name := range slices.Sorted(maps.Keys(b.Config)) {
-		if !settingPattern.MatchString(name) {
+		if len(name) > 100 || !settingPattern.MatchString(name) {
 			c.fail("config", "config: %s is not the name of a setting: write name: value", quote(name))
 		}
 		if _, err := parseTemplate(b.Config[name]); err != nil {

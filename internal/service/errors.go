@@ -107,7 +107,7 @@ const (
 )
 
 var (
-	slugForm  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
+	slugForm  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 	slugBreak = regexp.MustCompile(`[^a-z0-9]+`)
 )
 
@@ -118,7 +118,7 @@ func slug(text string) string {
 
 // checkSlug keeps names that stand in URLs free of anything that needs escaping.
 func checkSlug(field, name string) error {
-	if !slugForm.MatchString(name) {
+	if len(name) > 100 || !slugForm.MatchString(name) {
 		return invalid("%s is %q: use up to 100 letters, digits, dots, dashes and underscores, starting with a letter or digit", field, name)
 	}
 	return nil

@@ -39,7 +39,7 @@ func (s *Service) FindRun(ctx context.Context, c *Caller, at At, wait time.Durat
 	timeout := time.NewTimer(min(wait, MaxWait))
 	defer timeout.Stop()
 	for over := wait <= 0; ; {
-		changed := watch.status()
+		changed := watch.interruption()
 		r, err := s.inRun(ctx, c, at, api.RoleViewer)
 		if err != nil {
 			return nil, err

@@ -85,7 +85,7 @@ func (h *holder) drive(ctx context.Context) error {
 	var last *outcome
 	draining, stopping := h.draining, h.stopping
 	for {
-		changed := watch.status()
+		changed := watch.interruption()
 		next, err := h.advance(ctx, commit, last)
 		if err != nil {
 			return err
@@ -233,7 +233,7 @@ func (h *holder) readRepository(ctx context.Context, watch *watch) (*api.Revisio
 // cancelOnStop lets a cancel or a shutdown cut a slow fetch short.
 func (h *holder) cancelOnStop(ctx context.Context, cancel context.CancelCauseFunc, watch *watch) {
 	for {
-		changed := watch.status()
+		changed := watch.interruption()
 		if r, err := h.db.FindRun(context.WithoutCancel(ctx), h.hold.RunID); err == nil && r.Status != api.StatusInProgress {
 			cancel(errors.New(r.Error))
 		}

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/planward/planward/api"
 	"github.com/planward/planward/internal/store"
 )
 
@@ -25,9 +26,13 @@ type watch struct {
 	users int
 
 	statusChanged chan struct{}
+	interrupted   chan struct{}
 	streamGrew    chan struct{}
 	// reads are the reads of the stream since it last grew, by cursor.
 	reads map[int64]func() (Batch, error)
+	// woken is when the stream's readers last were, and due says that a timer will wake them again.
+	woken time.Time
+	due   bool
 }
 
 func newHub() *hub { return &hub{watches: map[int64]*watch{}, closed: make(chan struct{})} }
@@ -37,7 +42,7 @@ func (h *hub) watch(runID int64) *watch {
 	defer h.mu.Unlock()
 	w := h.watches[runID]
 	if w == nil {
-		w = &watch{hub: h, runID: runID, statusChanged: make(chan struct{}), streamGrew: make(chan struct{})}
+		w = &watch{hub: h, runID: runID, statusChanged: make(chan struct{}), interrupted: make(chan struct{}), streamGrew: make(chan struct{})}
 		h.watches[runID] = w
 	}
 	w.users++
@@ -56,6 +61,13 @@ func (w *watch) status() <-chan struct{} {
 	w.hub.mu.Lock()
 	defer w.hub.mu.Unlock()
 	return w.statusChanged
+}
+
+// interruption is status without the changes that leave the run in progress.
+func (w *watch) interruption() <-chan struct{} {
+	w.hub.mu.Lock()
+	defer w.hub.mu.Unlock()
+	return w.interrupted
 }
 
 // maxSharedReads bounds what the readers of one run keep in memory.
@@ -83,13 +95,40 @@ func (w *watch) read(after int64, query func() (Batch, error)) (Batch, <-chan st
 	return batch, grew, err
 }
 
-func (w *watch) wake(status bool) {
-	close(w.streamGrew)
-	w.streamGrew, w.reads = make(chan struct{}), nil
-	if status {
-		close(w.statusChanged)
-		w.statusChanged = make(chan struct{})
+// The readers of a stream are woken less often the more there are, so that
+// their cost is bounded and each gets larger batches.
+const (
+	pausePerReader = time.Millisecond
+	maxPause       = 500 * time.Millisecond
+)
+
+// wake needs the hub's lock.
+func (w *watch) wake(status api.Status) {
+	if status != "" {
+		signal(&w.statusChanged)
 	}
+	if status != "" && status != api.StatusInProgress {
+		signal(&w.interrupted)
+	}
+	pause := min(time.Duration(w.users)*pausePerReader, maxPause) - time.Since(w.woken)
+	switch {
+	case status != "" || pause <= 0:
+		signal(&w.streamGrew)
+		w.reads, w.woken = nil, time.Now()
+	case !w.due:
+		w.due = true
+		time.AfterFunc(pause, func() {
+			w.hub.mu.Lock()
+			defer w.hub.mu.Unlock()
+			w.due = false
+			w.wake("")
+		})
+	}
+}
+
+func signal(c *chan struct{}) {
+	close(*c)
+	*c = make(chan struct{})
 }
 
 func (h *hub) notify(n store.Notice) {
@@ -104,7 +143,7 @@ func (h *hub) wakeAll() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, w := range h.watches {
-		w.wake(true)
+		w.wake(api.StatusInitial) // it could be anything by now
 	}
 }
 

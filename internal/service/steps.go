@@ -1,7 +1,6 @@
 package service
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -13,10 +12,10 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/klauspost/compress/gzip"
 
 	"github.com/planward/planward/api"
 	"github.com/planward/planward/internal/diff"
+	"github.com/planward/planward/internal/pack"
 	"github.com/planward/planward/internal/run"
 	"github.com/planward/planward/internal/store"
 )
@@ -45,13 +44,7 @@ func newDocument(r *store.Run, head api.ActionExecution, plan []byte) (*Document
 	body := slices.Concat(start[:len(start)-1], []byte(`,"terraformPlan":`), plan, []byte("}\n"))
 	sum := sha256.Sum256(body)
 	d := &Document{Body: body, ETag: fmt.Sprintf(`W/"%x"`, sum[:12]), place: r.Place, runID: r.ID}
-	d.Gzipped = sync.OnceValue(func() []byte {
-		var packed bytes.Buffer
-		zip := gzip.NewWriter(&packed)
-		_, _ = zip.Write(body) // a buffer takes everything
-		_ = zip.Close()
-		return packed.Bytes()
-	})
+	d.Gzipped = sync.OnceValue(func() []byte { return pack.Gzip(body) })
 	d.checked.Store(time.Now().UnixNano())
 	return d, nil
 }

@@ -3,9 +3,11 @@ package service
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/pack"
 )
 
 const (
@@ -17,10 +19,19 @@ const (
 // Batch is a part of a run's stream, encoded as server-sent events.
 type Batch struct {
 	Frames []byte
+	// Deflated compresses Frames, once, into deflate blocks that can follow any others.
+	Deflated func() []byte
 	// End says that nothing follows.
 	End  bool
 	last int64
 }
+
+// NewBatch returns a batch of those frames.
+func NewBatch(frames []byte) Batch {
+	return Batch{Frames: frames, Deflated: sync.OnceValue(func() []byte { return pack.Blocks(frames) })}
+}
+
+var keepAlive = NewBatch([]byte(": waiting\n\n"))
 
 // Stream follows one run. It is for one goroutine.
 type Stream struct {
@@ -63,9 +74,11 @@ func (st *Stream) Next(ctx context.Context) (Batch, error) {
 		select {
 		case <-grew:
 		case <-quiet.C:
-			return Batch{Frames: []byte(": waiting\n\n")}, nil
+			return keepAlive, nil
 		case <-st.s.hub.closed:
-			return Batch{End: true}, nil
+			last := keepAlive
+			last.End = true
+			return last, nil
 		case <-ctx.Done():
 			return Batch{}, ctx.Err()
 		}
@@ -77,12 +90,14 @@ func (s *Service) readStream(ctx context.Context, runID, after int64) (Batch, er
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
 	events, end, err := s.db.FindEvents(ctx, runID, after, eventsPerBatch)
-	batch := Batch{End: end}
+	var frames []byte
 	for _, e := range events {
-		batch.Frames, batch.last = fmt.Appendf(batch.Frames, "id: %d\nevent: %s\ndata: %s\n\n", e.Seq, e.Kind, e.Payload), e.Seq
+		frames, after = fmt.Appendf(frames, "id: %d\nevent: %s\ndata: %s\n\n", e.Seq, e.Kind, e.Payload), e.Seq
 	}
 	if end {
-		batch.Frames = fmt.Appendf(batch.Frames, "event: %s\ndata: {}\n\n", api.StreamEnd)
+		frames = fmt.Appendf(frames, "event: %s\ndata: {}\n\n", api.StreamEnd)
 	}
+	batch := NewBatch(frames)
+	batch.End, batch.last = end, after
 	return batch, err
 }

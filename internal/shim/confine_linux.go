@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
@@ -60,14 +60,28 @@ func rulesetFor(abi int) ll.RulesetAttr {
 	return attr
 }
 
+// jail confines one job's commands. Its zero value is ready.
+type jail struct {
+	// hidden is the directory that stays closed, and then each one above it.
+	hidden []inode
+	// system is opened once, since it is hundreds of paths.
+	system []place
+}
+
+// place is an open file or directory that a rule can name.
+type place struct {
+	fd  int
+	dir bool
+}
+
 // confineThread restricts the calling thread, and so all that it starts.
 // outputs are the command's own, which a script can open again as /dev/stdout.
-func confineThread(access Access, hidden string, outputs []string) error {
+func (j *jail) confineThread(job Job, access Access, outputs []string) error {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return err
 	}
 	if ok, _ := Confinement(); ok {
-		if err := restrict(access, hidden, outputs); err != nil {
+		if err := j.restrict(job, access, outputs); err != nil {
 			return err
 		}
 	}
@@ -76,18 +90,24 @@ func confineThread(access Access, hidden string, outputs []string) error {
 	return unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])
 }
 
-func restrict(access Access, hidden string, outputs []string) error {
+func (j *jail) restrict(job Job, access Access, outputs []string) error {
 	abi, err := ll.LandlockGetABIVersion()
 	if err != nil {
 		return err
 	}
+	if j.system == nil {
+		if j.hidden, err = lineage(job.Hidden); err != nil {
+			return err
+		}
+		j.system = j.open(job.System, 0)
+	}
 	attr := rulesetFor(abi)
-	fd, err := ll.LandlockCreateRuleset(&attr, 0)
+	ruleset, err := ll.LandlockCreateRuleset(&attr, 0)
 	if err != nil {
 		return err
 	}
-	defer unix.Close(fd)
-	r := ruleset{fd: fd, handled: attr.HandledAccessFS, hidden: hidden}
+	defer unix.Close(ruleset)
+	err = allow(ruleset, j.system, readRights&attr.HandledAccessFS)
 	for _, grant := range []struct {
 		paths  []string
 		rights uint64
@@ -95,54 +115,78 @@ func restrict(access Access, hidden string, outputs []string) error {
 		{access.Read, readRights}, {access.Write, writeRights},
 		{access.Sockets, ll.AccessFSResolveUnix}, {outputs, ll.AccessFSWriteFile},
 	} {
-		for _, path := range grant.paths {
-			if err := r.allow(path, grant.rights, 0); err != nil {
-				return fmt.Errorf("allow %s: %w", path, err)
-			}
+		places := j.open(grant.paths, 0)
+		err = errors.Join(err, allow(ruleset, places, grant.rights&attr.HandledAccessFS))
+		for _, p := range places {
+			_ = unix.Close(p.fd) // It was never read or written.
 		}
 	}
-	return ll.LandlockRestrictSelf(fd, 0)
-}
-
-type ruleset struct {
-	fd      int
-	handled uint64
-	hidden  string
-}
-
-// allow grants rights on path and below. A path that cannot be opened is left out, as most
-// machines lack some. Landlock has no rule that denies, so a directory above the hidden one
-// is granted entry by entry.
-func (r ruleset) allow(path string, rights uint64, flags int) error {
-	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC|flags, 0)
 	if err != nil {
-		return nil
-	}
-	defer unix.Close(fd)
-	var stat unix.Stat_t
-	if err := unix.Fstat(fd, &stat); err != nil {
 		return err
 	}
-	if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
-		rights &= fileRights
-	} else if dir, err := filepath.EvalSymlinks(path); err != nil || dir == r.hidden {
-		return err
-	} else if strings.HasPrefix(r.hidden, strings.TrimSuffix(dir, "/")+"/") {
-		entries, _ := os.ReadDir(dir)
-		for _, e := range entries {
-			// A link among them must not open what it points to.
-			if err := r.allow(filepath.Join(dir, e.Name()), rights, unix.O_NOFOLLOW); err != nil {
-				return err
+	return ll.LandlockRestrictSelf(ruleset, 0)
+}
+
+// inode names a directory however it was reached, which spares resolving each path.
+type inode struct{ device, number uint64 }
+
+func inodeOf(stat *unix.Stat_t) inode { return inode{uint64(stat.Dev), stat.Ino} } //nolint:unconvert // Dev is narrower on some systems
+
+func lineage(dir string) (inodes []inode, _ error) {
+	for dir != "" {
+		var stat unix.Stat_t
+		if err := unix.Stat(dir, &stat); err != nil {
+			return nil, err
+		}
+		if inodes = append(inodes, inodeOf(&stat)); dir == filepath.Dir(dir) {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	return inodes, nil
+}
+
+// open leaves out a path that cannot be opened, as most machines lack some. Landlock has
+// no rule that denies, so a directory above the hidden one is opened entry by entry.
+func (j *jail) open(paths []string, flags int) (places []place) {
+	for _, path := range paths {
+		fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC|flags, 0)
+		if err != nil {
+			continue
+		}
+		var stat unix.Stat_t
+		err = unix.Fstat(fd, &stat)
+		kind, height := stat.Mode&unix.S_IFMT, slices.Index(j.hidden, inodeOf(&stat))
+		if err == nil && kind != unix.S_IFLNK && height < 0 {
+			places = append(places, place{fd, kind == unix.S_IFDIR})
+			continue
+		}
+		_ = unix.Close(fd) // It was never read or written.
+		if height > 0 {
+			entries, _ := os.ReadDir(path)
+			for _, e := range entries {
+				// A link among them must not open what it points to.
+				places = append(places, j.open([]string{path + "/" + e.Name()}, unix.O_NOFOLLOW)...)
 			}
 		}
-		return nil
 	}
-	if rights &= r.handled; rights == 0 || stat.Mode&unix.S_IFMT == unix.S_IFLNK {
-		return nil
+	return places
+}
+
+// allow grants rights on the places and below.
+func allow(ruleset int, places []place, rights uint64) error {
+	for _, p := range places {
+		rule := ll.PathBeneathAttr{AllowedAccess: rights, ParentFd: p.fd}
+		if !p.dir {
+			rule.AllowedAccess &= fileRights
+		}
+		if rule.AllowedAccess == 0 {
+			continue
+		}
+		// EBADFD is for a pipe or a namespace, which no rule covers.
+		if err := ll.LandlockAddPathBeneathRule(ruleset, &rule, 0); err != nil && !errors.Is(err, unix.EBADFD) {
+			return fmt.Errorf("add a rule: %w", err)
+		}
 	}
-	err = ll.LandlockAddPathBeneathRule(r.fd, &ll.PathBeneathAttr{AllowedAccess: rights, ParentFd: fd}, 0)
-	if errors.Is(err, unix.EBADFD) { // A pipe or namespace, which no rule covers.
-		return nil
-	}
-	return err
+	return nil
 }

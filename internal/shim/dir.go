@@ -65,7 +65,9 @@ func (d Dir) Launch(job Job, commit func() error) error {
 		return err
 	}
 	cmd := &exec.Cmd{
-		Path: self, Args: []string{shimName, string(d)}, Env: []string{}, Dir: "/",
+		Path: self, Args: []string{shimName, string(d)}, Dir: "/",
+		// It does little, and more processors would only spend time waking each other.
+		Env:         []string{"GOMAXPROCS=1"},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	for _, name := range []string{bellFIFO, stopFIFO} {

@@ -17,6 +17,8 @@ type Job struct {
 	Deadline time.Time
 	// Grace is the time between the interrupt and the kill.
 	Grace time.Duration
+	// System is what every command may read, beside its own Access.
+	System []string
 	// Hidden is a directory that stays closed even if a command's Access has one above it.
 	Hidden string
 	// Mark is an entry in every command's environment, by which its processes are found if the shim dies.

@@ -45,10 +45,16 @@ const journalBytes = 16 << 10
 const maxErrorBytes = 1000
 
 // Journal returns what the shim has recorded so far.
-func (d Dir) Journal() []Entry {
+func (d Dir) Journal() []Entry { return d.JournalAfter(0) }
+
+// JournalAfter leaves out that many entries.
+func (d Dir) JournalAfter(known int) []Entry {
 	raw, _ := os.ReadFile(d.file(journalFile))
 	var entries []Entry
 	for line := range bytes.Lines(raw) {
+		if known--; known >= 0 {
+			continue
+		}
 		var e Entry
 		if !bytes.HasSuffix(line, []byte("\n")) || json.Unmarshal(line, &e) != nil {
 			break

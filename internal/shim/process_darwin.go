@@ -10,7 +10,9 @@ import (
 // Confinement says whether commands are confined on this machine, and why not.
 func Confinement() (ok bool, why string) { return false, "Landlock exists only on Linux" }
 
-func confineThread(Access, string, []string) error { return nil }
+type jail struct{}
+
+func (*jail) confineThread(Job, Access, []string) error { return nil }
 
 func executable() (string, error) { return os.Executable() }
 

@@ -42,7 +42,7 @@ func (s *supervisor) spawn(c Command) (int, error) {
 	done := make(chan error)
 	go func() {
 		runtime.LockOSThread() // Never unlocked, so the thread ends with the goroutine.
-		err := confineThread(access, s.job.Hidden, []string{s.dir.Stdout(c.Name), s.dir.Stderr(c.Name)})
+		err := s.jail.confineThread(s.job, access, []string{s.dir.Stdout(c.Name), s.dir.Stderr(c.Name)})
 		if err != nil {
 			err = fmt.Errorf("confine the command: %w", err)
 		} else {

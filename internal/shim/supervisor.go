@@ -26,6 +26,7 @@ type supervisor struct {
 	dir     Dir
 	job     Job
 	journal *os.File
+	jail    jail
 
 	// children tells that some process has ended, and stops of a request to stop.
 	children, stops chan os.Signal

@@ -1,18 +1,16 @@
 package store
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"io"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
-	"github.com/klauspost/compress/gzip"
 
 	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/pack"
 )
 
 // Diff is a terraformPlan ready to be stored, so that no lock is held while it is encoded.
@@ -36,18 +34,8 @@ type change struct {
 
 // EncodeDiff prepares a document.
 func EncodeDiff(doc *api.TerraformPlan) (*Diff, error) {
-	var packed bytes.Buffer
-	zip, err := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
-	if err != nil {
-		return nil, err
-	}
-	if err := json.NewEncoder(zip).Encode(doc); err != nil {
-		return nil, err
-	}
-	if err := zip.Close(); err != nil {
-		return nil, err
-	}
-	return &Diff{document: packed.Bytes(), review: Review{doc.Risk, doc.Findings}}, nil
+	raw, err := json.Marshal(doc)
+	return &Diff{document: pack.Gzip(raw), review: Review{doc.Risk, doc.Findings}}, err
 }
 
 // EncodeApplied prepares a finished Apply's document, and its rows for the
@@ -101,12 +89,7 @@ func (q *Queries) FindDiffJSON(ctx context.Context, step uuid.UUID) ([]byte, err
 	if err != nil {
 		return nil, err
 	}
-	zip, err := gzip.NewReader(bytes.NewReader(packed))
-	if err != nil {
-		return nil, err
-	}
-	raw, err := io.ReadAll(zip)
-	return bytes.TrimSpace(raw), err
+	return pack.Gunzip(packed)
 }
 
 func (q *Queries) FindDiff(ctx context.Context, step uuid.UUID) (*api.TerraformPlan, error) {

@@ -17,13 +17,14 @@ import (
 
 const channel = "planward_runs"
 
-// Notice says that a run's stream has grown, and whether by a change of status.
+// Notice says that a run's stream has grown.
 type Notice struct {
-	RunID  int64
-	Status bool
+	RunID int64
+	// Status is the run's, where the run itself has changed, and else empty.
+	Status api.Status
 }
 
-func (n Notice) encode() string { return fmt.Sprintf("%d %t", n.RunID, n.Status) }
+func (n Notice) encode() string { return fmt.Sprintf("%d %s", n.RunID, n.Status) }
 
 // Listen passes on notices until ctx ends or the connection breaks. It calls ready once none can be missed.
 func (db *DB) Listen(ctx context.Context, ready func(), notify func(Notice)) error {
@@ -52,7 +53,7 @@ func (db *DB) Listen(ctx context.Context, ready func(), notify func(Notice)) err
 		if n != nil {
 			id, status, _ := strings.Cut(n.Payload, " ")
 			runID, _ := strconv.ParseInt(id, 10, 64)
-			notify(Notice{RunID: runID, Status: status == "true"})
+			notify(Notice{RunID: runID, Status: api.Status(status)})
 		}
 	}
 }

@@ -80,11 +80,10 @@ func (q *Queries) FindRunOfStep(ctx context.Context, stepID uuid.UUID) (*Run, er
 // LockRun returns a run with its Input. It locks the pipeline first, since
 // what a run does next depends on the others in its queue.
 func (q *Queries) LockRun(ctx context.Context, id int64) (*Run, error) {
-	err := q.change(ctx, `SELECT FROM pipelines WHERE id = (SELECT pipeline_id FROM runs WHERE id = $1) FOR NO KEY UPDATE`, id)
-	if err != nil {
-		return nil, err
-	}
-	sealed, err := value[[]byte](ctx, q, `SELECT sealed_input FROM runs WHERE id = $1 FOR NO KEY UPDATE`, id)
+	sealed, err := value[[]byte](ctx, q, `
+		SELECT sealed_input FROM runs WHERE id = $1
+			AND pipeline_id = (SELECT id FROM pipelines WHERE id = (SELECT pipeline_id FROM runs WHERE id = $1) FOR NO KEY UPDATE)
+		FOR NO KEY UPDATE`, id)
 	if err != nil {
 		return nil, err
 	}
@@ -211,7 +210,7 @@ func (q *Queries) SaveRun(ctx context.Context, r *Run) error {
 			WHERE id = $1 RETURNING id, event_seq)
 		INSERT INTO run_events SELECT id, event_seq, $9, NULL, 0, 0, $10 FROM saved`,
 		r.ID, r.Status, r.Status.Ended(), detail, r.Node, r.Fence, expires, r.Finished, api.StreamStatus, payload)
-	batch.Queue(`SELECT pg_notify($1, $2)`, channel, Notice{RunID: r.ID, Status: true}.encode())
+	batch.Queue(`SELECT pg_notify($1, $2)`, channel, Notice{RunID: r.ID, Status: r.Status}.encode())
 	return q.conn.SendBatch(ctx, &batch).Close()
 }
 

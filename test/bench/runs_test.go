@@ -164,11 +164,12 @@ func BenchmarkStreams(b *testing.B) {
 
 const waitingEvent = `{"status":"WAI`
 
-// openStream uses a bare connection, so that the readers take little of the two sides' cores.
+// openStream asks for gzip, as browsers and the Go client do. It uses a bare connection and
+// inflates nothing, since real readers do not share the server's cores.
 func openStream(b *testing.B, events *url.URL) net.Conn {
 	conn := h.Must(net.Dial("tcp", events.Host))(b)
 	h.Check(b, conn.SetDeadline(time.Now().Add(h.Patience)))
-	fmt.Fprintf(conn, "GET %s HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\nConnection: close\r\n\r\n", events.RequestURI(), events.Host, h.AdminToken)
+	fmt.Fprintf(conn, "GET %s HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\nAccept-Encoding: gzip\r\nConnection: close\r\n\r\n", events.RequestURI(), events.Host, h.AdminToken)
 	status := make([]byte, len("HTTP/1.1 200"))
 	h.Must(io.ReadFull(conn, status))(b)
 	h.Equal(b, "the stream's status", string(status), "HTTP/1.1 200")
@@ -183,7 +184,7 @@ func readStream(b *testing.B, conn net.Conn) {
 			break
 		}
 	}
-	if total < 100_000 {
+	if total < 20_000 {
 		b.Errorf("a stream carried only %d bytes", total)
 	}
 }
