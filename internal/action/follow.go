@@ -77,6 +77,8 @@ func (r *Runner) Follow(ctx context.Context, runID int64, id uuid.UUID, o Observ
 		return Result{}, fmt.Errorf("follow the action: %w", err)
 	}
 	defer f.bell.Close()
+	r.following.Add(1)
+	defer r.following.Add(-1)
 	f.log, f.flushed = logbook{deliver: o.Log, half: f.MaxLogBytes / 2}, time.Now()
 	f.scrubber = redact.NewScrubber(f.Secrets...)
 	f.journal = f.shim.Journal()

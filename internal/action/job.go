@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
@@ -40,7 +41,9 @@ type script struct {
 	store  providers.Store
 	// planFile is the plan's path from the working directory.
 	planFile string
-	stages   [][]shim.Command
+	// overlap lets a command that only reads run beside its neighbour.
+	overlap bool
+	stages  [][]shim.Command
 }
 
 func (r *Runner) job(f folder, s site, spec Spec, rec record, env tool.Env) (shim.Job, error) {
@@ -49,6 +52,8 @@ func (r *Runner) job(f folder, s site, spec Spec, rec record, env tool.Env) (shi
 		return shim.Job{}, err
 	}
 	sc := &script{folder: f, site: s, spec: spec, env: env, access: alsoWriting(r.access(f), rec.Files), store: r.providers, planFile: planFile}
+	// Nothing is known of a custom binary, and without a free processor overlapping only adds switching.
+	sc.overlap = !spec.Custom && int(r.following.Load()) < runtime.GOMAXPROCS(0)
 	switch spec.Type {
 	case api.ActionPlan:
 		err = sc.plan(tool.PlanArgs(planFile, spec.Args), rec.Needs)
@@ -120,7 +125,7 @@ func (s *script) apply() {
 	}
 	// Side by side, a show that fails comes too late to hold the apply back.
 	before := s.command(cmdShowPlan, tool.ShowPlanArgs(s.planFile))
-	before.Patient, before.Optional = !s.spec.Custom, !s.spec.Custom
+	before.Patient, before.Optional = s.overlap, s.overlap
 	s.add(before, s.command(cmdApply, tool.ApplyArgs(s.planFile, s.spec.Args)))
 
 	after := s.command(cmdShowState, tool.ShowStateArgs())
@@ -128,9 +133,9 @@ func (s *script) apply() {
 	s.add(after)
 }
 
-// add lets commands overlap, unless the binary is one of which nothing is known.
+// add lets the commands overlap, where that is allowed.
 func (s *script) add(commands ...shim.Command) {
-	if s.spec.Custom {
+	if !s.overlap {
 		s.stages = slices.AppendSeq(s.stages, slices.Chunk(commands, 1))
 	} else {
 		s.stages = append(s.stages, commands)

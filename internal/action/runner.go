@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -30,6 +31,8 @@ type Runner struct {
 	system []string
 	// starting holds a channel for each id that a Start is busy with, closed when it returns.
 	starting sync.Map
+	// following counts the actions that are under way.
+	following atomic.Int32
 }
 
 // NewRunner reads the server's environment, and deletes what a crash left of
