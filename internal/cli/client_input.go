@@ -12,10 +12,10 @@ import (
 	"golang.org/x/term"
 )
 
-// readFile reads a file, or standard input for "-".
-func (c *client) readFile(path string) (data []byte, err error) {
+// readInput reads a file, or standard input for "-".
+func readInput(path string, stdin io.Reader) (data []byte, err error) {
 	if path == "-" {
-		data, err = io.ReadAll(c.cmd.InOrStdin())
+		data, err = io.ReadAll(stdin)
 	} else {
 		data, err = os.ReadFile(path)
 	}
@@ -31,7 +31,7 @@ func (c *client) readFile(path string) (data []byte, err error) {
 // readText refuses what JSON would carry changed, and what is empty: most
 // likely the command that was to give the secret has failed.
 func (c *client) readText(path string) (string, error) {
-	data, err := c.readFile(path)
+	data, err := readInput(path, c.cmd.InOrStdin())
 	if err != nil {
 		return "", err
 	}

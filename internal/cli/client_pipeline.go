@@ -127,7 +127,7 @@ func (c *client) printFile(data []byte) error {
 
 // applyPipelines checks the whole file before it saves any pipeline of it.
 func (c *client) applyPipelines(project api.ProjectClient, path, name string) error {
-	text, err := c.readFile(path)
+	text, err := readInput(path, c.cmd.InOrStdin())
 	if err != nil {
 		return err
 	}

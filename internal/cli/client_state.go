@@ -104,7 +104,7 @@ func (c *stateCommands) list(project api.ProjectClient, _ []string) error {
 }
 
 func (c *stateCommands) upload(project api.ProjectClient, args []string) error {
-	file, err := c.readFile(args[0])
+	file, err := readInput(args[0], c.cmd.InOrStdin())
 	if err != nil {
 		return err
 	}

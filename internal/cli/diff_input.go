@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"slices"
 	"unicode/utf8"
 
@@ -63,16 +61,9 @@ func diffInputName(path string) string {
 // readToolOutput reads a file, or standard input for "-", as UTF-8. Where it is
 // not what is wanted, the error says what it is and never quotes it.
 func readToolOutput(path string, stdin io.Reader, want toolContent) ([]byte, error) {
-	read := func() ([]byte, error) { return os.ReadFile(path) }
-	if path == "-" {
-		read = func() ([]byte, error) { return io.ReadAll(stdin) }
-	}
-	data, err := read()
+	data, err := readInput(path, stdin)
 	if err != nil {
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathErr.Err
-		}
-		return nil, fmt.Errorf("cannot read %s: %w", diffInputName(path), err)
+		return nil, err
 	}
 	data = bytes.Trim(decodeToolOutput(data), " \t\r\n\x1a")
 	if got := identifyToolOutput(data); got != want {
@@ -84,7 +75,7 @@ func readToolOutput(path string, stdin io.Reader, want toolContent) ([]byte, err
 
 // decodeToolOutput undoes what Windows does to a file: UTF-16, and a byte order mark.
 func decodeToolOutput(data []byte) []byte {
-	if len(data) >= 2 && !bytes.HasPrefix(data, []byte("PK")) {
+	if len(data) >= 2 {
 		little := bytes.HasPrefix(data, []byte{0xFF, 0xFE}) || (data[0] != 0 && data[1] == 0)
 		big := bytes.HasPrefix(data, []byte{0xFE, 0xFF}) || (data[0] == 0 && data[1] != 0)
 		if little || big {

@@ -22,7 +22,6 @@ const (
 	Text          Type = ""
 	Version       Type = "version"
 	Log           Type = "log"
-	Diagnosed     Type = "diagnostic"
 	PlannedChange Type = "planned_change"
 	ChangeSummary Type = "change_summary"
 	ApplyStart    Type = "apply_start"

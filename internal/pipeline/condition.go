@@ -44,22 +44,6 @@ func NeedsChanges(conds []api.Condition) bool {
 	})
 }
 
-// ConditionKeys lists, sorted, the variables that the conditions name.
-func ConditionKeys(conds []api.Condition) []string {
-	var keys []string
-	for _, c := range conds {
-		if c.VariableKey != "" {
-			keys = append(keys, c.VariableKey)
-		}
-		for _, text := range append([]string{c.VariableValue, c.User}, c.Paths...) {
-			keys = append(keys, references(text)...)
-		}
-		keys = append(keys, ConditionKeys(c.Operands)...)
-	}
-	slices.Sort(keys)
-	return slices.Compact(keys)
-}
-
 // judge's methods return why a condition does not hold, and nothing where it does.
 type judge struct {
 	Facts

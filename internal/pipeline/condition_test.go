@@ -101,7 +101,6 @@ func TestAGateNeverOpensByAccident(t *testing.T) {
 func TestWhatConditionsNeed(t *testing.T) {
 	t.Parallel()
 	conds := []api.Condition{comparing("B", api.ConditionVarIs, "$A$B"), combining(api.ConditionOr, atPath("$DIR"))}
-	equal(t, []string{"A", "B", "DIR"}, ConditionKeys(conds))
 	equal(t, true, NeedsChanges(conds))
 	equal(t, false, NeedsChanges(conds[:1]))
 }

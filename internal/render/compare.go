@@ -26,7 +26,6 @@ type Line struct {
 	Kind   LineKind
 	Symbol string // "+", "-", "~", or "" where nothing changes
 	Depth  int    // 0 for a resource's own attributes
-	Path   string // as in rule[0].port
 	Name   string // the key; empty in a list
 	// Before and After are written as in a configuration: strings in quotes,
 	// placeholders without. One is empty on a line that adds or removes.
@@ -133,7 +132,7 @@ func literal(v any) string { return Safe(string(value.Encode(v))) }
 
 func (c *comparer) compare(at place, before, after side) {
 	path := value.PathString(at.path)
-	line := Line{Depth: at.depth, Path: Safe(path), Name: at.name, ForcesReplacement: !at.loose && c.replace.exact[path]}
+	line := Line{Depth: at.depth, Name: at.name, ForcesReplacement: !at.loose && c.replace.exact[path]}
 	switch {
 	case !before.present:
 		line.Symbol = "+"
@@ -262,7 +261,7 @@ func encodeEach(list []any) []string {
 func (c *comparer) text(parent Line, before, after string) {
 	b, a := slices.Collect(strings.Lines(before)), slices.Collect(strings.Lines(after))
 	add := func(symbol, text string) {
-		line := Line{Kind: LineText, Symbol: symbol, Depth: parent.Depth + 1, Path: parent.Path, Unchanged: symbol == ""}
+		line := Line{Kind: LineText, Symbol: symbol, Depth: parent.Depth + 1, Unchanged: symbol == ""}
 		if text = Safe(strings.TrimSuffix(text, "\n")); symbol != "+" {
 			line.Before = text
 		}

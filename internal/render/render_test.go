@@ -81,7 +81,7 @@ Plan: 1 to add, 0 to change, 1 to destroy.
 }
 
 func TestCompareKeepsUnchangedLines(t *testing.T) {
-	want := Line{Depth: 1, Path: "tags.a", Name: "a", Before: `"1"`, After: `"1"`, Unchanged: true}
+	want := Line{Depth: 1, Name: "a", Before: `"1"`, After: `"1"`, Unchanged: true}
 	for _, line := range Compare(document(t, replacement).Resources[0]) {
 		if line == want {
 			return
