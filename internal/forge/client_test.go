@@ -25,6 +25,18 @@ func newForge(t *testing.T, kind forge.Kind) (*forgetest.Server, *forge.Client) 
 	return server, client
 }
 
+func isPermanent(err error) bool {
+	e, ok := errors.AsType[*forge.Error](err)
+	return ok && e.Permanent
+}
+
+func retryAfter(err error) time.Duration {
+	if e, ok := errors.AsType[*forge.Error](err); ok {
+		return e.RetryAfter
+	}
+	return 0
+}
+
 // recorder notes the URL of a request and sends nothing.
 type recorder struct{ url string }
 
@@ -56,7 +68,7 @@ func TestEndpoints(t *testing.T) {
 		client, err := forge.NewClient(tc.kind, tc.forgeURL, tc.repoURL, "t", &http.Client{Transport: &sent})
 		must(t, err)
 		err = client.SetStatus(t.Context(), newer, forge.Status{State: forge.Success})
-		if sent.url != tc.want+"/statuses/"+newer || err == nil || forge.IsPermanent(err) {
+		if sent.url != tc.want+"/statuses/"+newer || err == nil || isPermanent(err) {
 			t.Errorf("%+v: sent to %s, %v", tc, sent.url, err)
 		}
 	}
@@ -97,7 +109,7 @@ func TestSetStatus(t *testing.T) {
 		}
 		status.Description, status.URL = strings.Repeat("🚀é", 200), status.URL+strings.Repeat("0", 300)
 		must(t, client.SetStatus(t.Context(), newer, status))
-		if err := client.SetStatus(t.Context(), "../../user", status); !forge.IsPermanent(err) {
+		if err := client.SetStatus(t.Context(), "../../user", status); !isPermanent(err) {
 			t.Errorf("a path as the revision gave %v", err)
 		}
 	})
@@ -177,8 +189,8 @@ func TestOutageAndRateLimit(t *testing.T) {
 		fails := func(wait time.Duration) {
 			t.Helper()
 			_, err := client.UpsertComment(t.Context(), 1, "p", 0, "text")
-			if err == nil || forge.IsPermanent(err) || forge.RetryAfter(err) != wait {
-				t.Errorf("got %v and a wait of %s, want %s", err, forge.RetryAfter(err), wait)
+			if err == nil || isPermanent(err) || retryAfter(err) != wait {
+				t.Errorf("got %v and a wait of %s, want %s", err, retryAfter(err), wait)
 			}
 		}
 		server.SetDown(true)
@@ -237,9 +249,9 @@ func TestFailures(t *testing.T) {
 		must(t, err)
 		err = client.SetStatus(t.Context(), newer, forge.Status{State: forge.Success})
 		server.Close()
-		if err == nil || forge.IsPermanent(err) != tc.permanent || forge.RetryAfter(err) != tc.wait ||
+		if err == nil || isPermanent(err) != tc.permanent || retryAfter(err) != tc.wait ||
 			!strings.Contains(err.Error(), tc.text) || strings.Contains(err.Error(), "s3cret") || strings.Contains(err.Error(), "\x1b") {
-			t.Errorf("%+v: got %v, permanent %t, wait %s", tc, err, forge.IsPermanent(err), forge.RetryAfter(err))
+			t.Errorf("%+v: got %v, permanent %t, wait %s", tc, err, isPermanent(err), retryAfter(err))
 		}
 	}
 }

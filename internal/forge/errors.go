@@ -33,20 +33,6 @@ type Error struct {
 func (e *Error) Error() string { return e.message }
 func (e *Error) Unwrap() error { return e.cause }
 
-// IsPermanent says whether a retry after err is pointless.
-func IsPermanent(err error) bool {
-	e, ok := errors.AsType[*Error](err)
-	return ok && e.Permanent
-}
-
-// RetryAfter returns the wait that the forge asked for with err, or 0.
-func RetryAfter(err error) time.Duration {
-	if e, ok := errors.AsType[*Error](err); ok {
-		return e.RetryAfter
-	}
-	return 0
-}
-
 func answered(err error, status int) bool {
 	e, ok := errors.AsType[*Error](err)
 	return ok && e.StatusCode == status

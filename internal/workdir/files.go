@@ -13,9 +13,6 @@ import (
 	"syscall"
 )
 
-// ErrTooLarge is returned by ReadFile for a file over its limit.
-var ErrTooLarge = errors.New("the file is too large")
-
 // OpenFile opens a regular file for reading. It refuses a FIFO instead of waiting for a writer.
 func OpenFile(root *os.Root, name string) (*os.File, fs.FileInfo, error) {
 	f, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
@@ -40,7 +37,7 @@ func ReadFile(root *os.Root, name string, limit int64) ([]byte, error) {
 	}
 	defer f.Close()
 	if info.Size() > limit {
-		return nil, fmt.Errorf("%s has %d bytes, and the limit is %d: %w", name, info.Size(), limit, ErrTooLarge)
+		return nil, fmt.Errorf("%s has %d bytes, and the limit is %d: the file is too large", name, info.Size(), limit)
 	}
 	raw := make([]byte, info.Size())
 	n, err := io.ReadFull(f, raw)

@@ -89,7 +89,7 @@ func (s Store) Adopt(checkout *os.Root, dir, pluginCache string, needs tool.Requ
 		if info, err := cache.Lstat(r.dir()); err != nil || !info.IsDir() || s.find(r.hashes...) != "" {
 			continue
 		}
-		if _, err := s.addDirectory(cache, r.dir()); err != nil {
+		if err := s.addDirectory(cache, r.dir()); err != nil {
 			return fmt.Errorf("cache the provider %s: %w", r, err)
 		}
 	}

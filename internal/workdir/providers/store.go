@@ -233,7 +233,7 @@ func (s Store) addArchive(archive io.Reader) (h1, zh string, err error) {
 }
 
 // addDirectory stores dir, which must hold nothing but files and directories.
-func (s Store) addDirectory(root *os.Root, dir string) (string, error) {
+func (s Store) addDirectory(root *os.Root, dir string) error {
 	var names []string
 	err := workdir.Walk(root, dir, func(name string, info fs.FileInfo) error {
 		if !info.IsDir() {
@@ -242,10 +242,11 @@ func (s Store) addDirectory(root *os.Root, dir string) (string, error) {
 		return nil
 	})
 	if err != nil {
-		return "", err
+		return err
 	}
-	return s.add(names, func(name string) (io.ReadCloser, error) {
+	_, err = s.add(names, func(name string) (io.ReadCloser, error) {
 		f, _, err := workdir.OpenFile(root, path.Join(dir, name))
 		return f, err
 	})
+	return err
 }
