@@ -21,6 +21,10 @@ func (l PipelineClient) Executions(ctx context.Context, o PageOptions) (*Executi
 
 // Start starts a run. Sent again with the same non-empty key, it returns the first run.
 func (l PipelineClient) Start(ctx context.Context, req ExecutionRequest, idempotencyKey string) (*Execution, error) {
+	return start(ctx, l.r.at("executions"), req, idempotencyKey)
+}
+
+func start(ctx context.Context, r resource, req ExecutionRequest, idempotencyKey string) (*Execution, error) {
 	body, err := json.Marshal(req)
 	if err != nil {
 		return nil, err
@@ -29,7 +33,7 @@ func (l PipelineClient) Start(ctx context.Context, req ExecutionRequest, idempot
 	if idempotencyKey != "" {
 		p.header = http.Header{"Idempotency-Key": {idempotencyKey}}
 	}
-	return call[Execution](ctx, l.r.at("executions"), http.MethodPost, p)
+	return call[Execution](ctx, r, http.MethodPost, p)
 }
 
 // ExecutionClient calls the routes of one run.

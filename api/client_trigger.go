@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 )
 
@@ -17,15 +16,7 @@ func (l PipelineClient) DeleteWebhookToken(ctx context.Context) error {
 
 // Trigger is Start for a client whose token is the pipeline's trigger token.
 func (l PipelineClient) Trigger(ctx context.Context, req ExecutionRequest, idempotencyKey string) (*Execution, error) {
-	body, err := json.Marshal(req)
-	if err != nil {
-		return nil, err
-	}
-	p := params{body: body}
-	if idempotencyKey != "" {
-		p.header = http.Header{"Idempotency-Key": {idempotencyKey}}
-	}
-	return call[Execution](ctx, l.r.at("webhook"), http.MethodPost, p)
+	return start(ctx, l.r.at("webhook"), req, idempotencyKey)
 }
 
 // HookDeliveries lists what the project's forge has sent, newest first.

@@ -157,8 +157,7 @@ func (s *Service) startOnce(ctx context.Context, q *store.Queries, p *store.Pipe
 	if late := last.before == this.after && last.after != this.before; late && (e.PR != nil || !p.Definition.NoSkipToMostRecent) {
 		return nil, conflict("the push after this one, of %.12s, arrived first and has a run", last.after)
 	}
-	r, _, err := s.startRun(ctx, q, p, st)
-	return r, err
+	return s.startRun(ctx, q, p, st)
 }
 
 // FindHookDeliveries lists the verified deliveries of a project's forge, newest first.

@@ -40,7 +40,7 @@ func (s *Service) StartRun(ctx context.Context, c *Caller, at At, req api.Execut
 		if st.key, err = requestKey(key); err != nil {
 			return err
 		}
-		r, _, err = s.startRun(ctx, q, p, st)
+		r, err = s.startRun(ctx, q, p, st)
 		return err
 	})
 	if err != nil {
@@ -57,41 +57,41 @@ func requestKey(key string) (string, error) {
 	return "request " + key, checkName("Idempotency-Key", key)
 }
 
-// startRun queues a run of a locked pipeline, and reports whether it is new.
-func (s *Service) startRun(ctx context.Context, q *store.Queries, p *store.Pipeline, st start) (_ *store.Run, created bool, err error) {
+// startRun queues a run of a locked pipeline, or returns the one that has its key.
+func (s *Service) startRun(ctx context.Context, q *store.Queries, p *store.Pipeline, st start) (*store.Run, error) {
 	r, err := newRun(ctx, q, p, st)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	if st.key != "" {
 		if earlier, err := q.FindRunByKey(ctx, p.PipelineID, st.key); !errors.Is(err, store.ErrNotFound) {
 			if err == nil {
 				earlier, err = sameRequest(ctx, q, earlier.ID, r)
 			}
-			return earlier, false, err
+			return earlier, err
 		}
 	}
 	queue, err := q.FindQueue(ctx, p.PipelineID)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	if len(queue) >= s.cfg.MaxQueue {
-		return nil, false, Refuse(api.CodeRateLimited, "this pipeline has %d runs that have not ended, which is the limit: approve or cancel some, or raise --max-queue", len(queue))
+		return nil, Refuse(api.CodeRateLimited, "this pipeline has %d runs that have not ended, which is the limit: approve or cancel some, or raise --max-queue", len(queue))
 	}
 
 	stored, err := q.CreateRun(ctx, p.Place, r, st.key)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	if err := s.afterChange(ctx, q, stored, known{}); err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	if r.Trigger == api.TriggerPush && !p.Definition.NoSkipToMostRecent {
 		if err := s.supersede(ctx, q, queue, r); err != nil {
-			return nil, false, err
+			return nil, err
 		}
 	}
-	return stored, true, q.CreateAuditEntry(ctx, p.WorkspaceID, api.AuditEntry{
+	return stored, q.CreateAuditEntry(ctx, p.WorkspaceID, api.AuditEntry{
 		Actor: st.creator, Action: "EXECUTION_STARTED", Target: runPath(p.Place, r.ID), Detail: fmt.Sprintf("%s on %s", r.Trigger, r.Ref),
 	})
 }

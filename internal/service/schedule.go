@@ -43,7 +43,7 @@ func (s *Service) takeTick(ctx context.Context, q *store.Queries, pipelineID int
 		// The key holds where a node with a slow clock saves the pipeline, and so sets the tick again.
 		st := start{trigger: api.TriggerSchedule, key: "tick " + tick}
 		st.Comment = "Scheduled for " + tick
-		_, _, err = s.startRun(ctx, q, p, st)
+		_, err = s.startRun(ctx, q, p, st)
 	}
 	if refusal, ok := errors.AsType[*Error](err); ok {
 		s.log.Warn("a tick started no run", "project", p.Project, "pipeline", pipelineID, "tick", tick, "reason", refusal.Message)

@@ -1,5 +1,6 @@
-// Package service holds Planward's use cases. Each exported method authorizes
-// its caller first and owns its transaction. A refusal is an *Error.
+// Package service holds Planward's use cases. Each exported method owns its
+// transaction, and one that takes a Caller authorizes it first. Explain turns
+// an error into what the caller may see.
 package service
 
 import (
@@ -80,7 +81,7 @@ func (at At) holds(p store.Place) bool {
 	return at.Domain == p.Domain && at.Project == p.Project && at.PipelineID == p.PipelineID
 }
 
-// Now is in UTC and as exact as Postgres, so that a time reads the same before and after it is stored.
+// now is in UTC and as exact as Postgres, so that a time reads the same before and after it is stored.
 func now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
 
 // Paths are the same in the API and in the run view, but for the prefix.

@@ -160,7 +160,7 @@ func settled(doc *api.TerraformPlan) bool {
 	return c.Total > 0 && c.Applied != nil && c.Failed != nil && *c.Applied+*c.Failed == c.Total
 }
 
-// FindDiff returns an action execution's terraformPlan, or nil where it has none. The caller must not change it.
+// FindDiff returns an action execution with its terraformPlan, if it has one. The caller must not change that.
 func (s *Service) FindDiff(ctx context.Context, c *Caller, at At) (*api.ActionExecutionDetail, error) {
 	r, step, err := s.inStep(ctx, c, at, api.RoleViewer)
 	if err != nil {

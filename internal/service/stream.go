@@ -48,16 +48,6 @@ func (s *Service) OpenStream(ctx context.Context, c *Caller, at At, after int64)
 	return &Stream{s: s, watch: s.hub.watch(at.RunID), after: after}, nil
 }
 
-// FindStreamPosition returns the id of a run's newest event. Take it before
-// reading the run, and a stream opened there misses nothing.
-func (s *Service) FindStreamPosition(ctx context.Context, c *Caller, at At) (int64, error) {
-	r, err := s.inRun(ctx, c, at, api.RoleViewer)
-	if err != nil {
-		return 0, err
-	}
-	return r.EventSeq, nil
-}
-
 func (st *Stream) Close() { st.watch.close() }
 
 // Next waits for events. After a quiet while it returns a comment instead.

@@ -81,7 +81,7 @@ func (s *Service) TriggerRun(ctx context.Context, t *Trigger, req api.ExecutionR
 			// Apart from members' keys, or a guessed one would show the token a member's run.
 			st.key = "trigger " + st.key
 		}
-		r, _, err = s.startRun(ctx, q, p, st)
+		r, err = s.startRun(ctx, q, p, st)
 		return err
 	})
 	if err != nil {

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Retention says how long things stay after their run has ended. Zero keeps them for ever.
+// Retention says how long things stay: a run's from its end, the others from their making. Zero keeps them for ever.
 type Retention struct {
 	Snapshots time.Duration
 	Logs      time.Duration
