@@ -182,3 +182,13 @@ func BenchmarkRule(b *testing.B) {
 		}
 	}
 }
+
+// A pull request's comment shows a finding's first line, also where it is to show no values.
+func TestARuleErrorKeepsValuesOffTheFirstLine(t *testing.T) {
+	doc := &api.TerraformPlan{Resources: []api.Resource{{Address: "a.b", Before: []byte("null"), After: []byte(`{"name":"internal-name"}`)}}}
+	ApplyRules(doc, []Rule{{Name: "r", Expression: `plan.resources.exists(r, {"a": true}[r.after.name])`}})
+	headline, rest, _ := strings.Cut(doc.Findings[0].Message, "\n")
+	if strings.Contains(headline, "internal-name") || !strings.Contains(rest, "internal-name") {
+		t.Errorf("the message is %q", doc.Findings[0].Message)
+	}
+}

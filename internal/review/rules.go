@@ -119,7 +119,8 @@ func ApplyRules(doc *api.TerraformPlan, rules []Rule) (denied []string) {
 		}
 		switch {
 		case err != nil:
-			denied = append(denied, fmt.Sprintf("Rule %q could not be evaluated, which denies the plan: %v", rule.Name, err))
+			// The error may quote a value, which must stay off a finding's first line.
+			denied = append(denied, fmt.Sprintf("Rule %q could not be evaluated, which denies the plan.\n%v", rule.Name, err))
 		case holds && rule.Deny:
 			denied = append(denied, fmt.Sprintf("Rule %q denies the plan.", rule.Name))
 		case holds:

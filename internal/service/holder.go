@@ -222,7 +222,9 @@ func (h *holder) readRepository(ctx context.Context, watch *watch) (*api.Revisio
 	}
 	if asks {
 		h.env.Changed, h.env.ChangedKnown, err = h.cfg.Git.Changed(ctx, key, remote(project), base, commit.Revision, r.PullRequest != nil)
-		if err != nil {
+		if err != nil && ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		} else if err != nil {
 			// As with an unknown base: the conditions hold.
 			h.log.Warn("cannot tell which paths have changed", "error", err)
 		}

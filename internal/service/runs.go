@@ -115,7 +115,9 @@ func (s *Service) supersede(ctx context.Context, q *store.Queries, queue []store
 			continue
 		}
 		_, err := s.changeRunIn(ctx, q, old.ID, func(_ *store.Queries, r *store.Run) error {
-			r.Supersede(newer.ID, now())
+			if r.Supersede(newer.ID, now()); r.Status.Ended() {
+				s.metrics.runEnded(r.Run)
+			}
 			return nil
 		})
 		if err != nil {
