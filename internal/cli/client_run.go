@@ -178,6 +178,10 @@ func printRunStatus(w io.Writer, e *api.Execution) {
 // printStep prints where an action stands, and its diff unless that is nil.
 func printStep(w io.Writer, a api.ActionExecution, doc *api.TerraformPlan) {
 	note := cmp.Or(a.SkipReason, a.Summary)
+	if c := a.Counts; c != nil && c.Applied != nil && c.Failed != nil {
+		// An Apply's summary is what was planned, which after a failure is not what happened.
+		note = fmt.Sprintf("%d applied, %d failed", *c.Applied, *c.Failed)
+	}
 	if a.Status == api.StatusWaiting {
 		note = fmt.Sprintf("gate %s, %d of %d approvals", a.ActionExecutionID, len(a.Approvals), max(a.RequiredApprovals, 1))
 	}
