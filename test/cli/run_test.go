@@ -83,7 +83,7 @@ func testFailedRun(t *testing.T, s *h.Server) {
 	stdout, progress := sh.exits(2, "run", "start", name, "--follow", "--json")
 	e := decode[api.Execution](t, stdout)
 	h.Equal(t, "the status", e.Status, api.StatusFailed)
-	h.Contains(t, progress, "Apply: FAILED", "terraform_data.a", "local-exec")
+	h.Contains(t, progress, "Apply: FAILED (0 applied, 1 failed)", "terraform_data.a", "local-exec")
 	stdout, _ = sh.exits(2, "run", "retry", name, fmt.Sprint(e.ID), "--follow")
 	h.Contains(t, stdout, "Apply, attempt 2: FAILED", "stale")
 }
