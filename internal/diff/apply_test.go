@@ -203,14 +203,17 @@ func TestDestroysAtOneAddressAreToldApart(t *testing.T) {
 	equal(t, "the one that is gone", doc.Resources[1].Status, api.ResourceApplied)
 }
 
-func TestRefuse(t *testing.T) {
-	doc := mustParse(t, load(t, "move-import-forget", "terraform").plan).Diff(nil)
-	equal(t, "a Plan's applied count", doc.Counts.Applied, nil)
-	Refuse(doc, "the plan was altered")
+func TestRefusedPlan(t *testing.T) {
+	refused := func(name, why string) *api.TerraformPlan {
+		r := load(t, name, "terraform")
+		r.events = []event.Event{event.Parse([]byte(`{"type":"diagnostic","diagnostic":{"severity":"error","summary":"` + why + `"}}`))}
+		return r.finish(t, Outcome{ExitCode: 1})
+	}
+	equal(t, "a Plan's applied count", mustParse(t, load(t, "move-import-forget", "terraform").plan).Diff(nil).Counts.Applied, nil)
+	doc := refused("move-import-forget", "the plan was altered")
 	equal(t, "failed", *doc.Counts.Failed, 9)
 	equal(t, "failure", doc.StateChanges[0].Failure, &api.Failure{Reason: api.ReasonNotAttempted, Message: "the plan was altered"})
-	long := mustParse(t, load(t, "destroy-all", "terraform").plan).Diff(nil)
-	Refuse(long, strings.Repeat("é", 100_000))
+	long := refused("destroy-all", strings.Repeat("é", 100_000))
 	equal(t, "a long message on every row", long.Resources[0].Failure.Message, strings.Repeat("é", 250)+"...")
 	counts, summary := AppliedSummary(doc)
 	equal(t, "total applied", counts.Total, 0)

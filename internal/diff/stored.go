@@ -55,18 +55,6 @@ func Disown(doc *api.TerraformPlan, message string) {
 	recount(doc)
 }
 
-// Refuse turns a Plan's document, or one from Start, into that of an Apply in which nothing was attempted.
-func Refuse(doc *api.TerraformPlan, message string) {
-	message = brief(message)
-	for i := range doc.Resources {
-		if r := &doc.Resources[i]; r.Status == "" {
-			r.Status, r.Failure = api.ResourceFailed, &api.Failure{Reason: api.ReasonNotAttempted, Message: message}
-		}
-	}
-	failStateChanges(doc, api.Failure{Reason: api.ReasonNotAttempted, Message: message})
-	recount(doc)
-}
-
 func failStateChanges(doc *api.TerraformPlan, failure api.Failure) {
 	for i := range doc.StateChanges {
 		if c := &doc.StateChanges[i]; c.Status == "" {

@@ -103,7 +103,8 @@ func TestUsersTextStaysText(t *testing.T) {
 	text := doc.Resources[0].Address
 	doc.Findings = []api.Finding{{Code: "X", Message: "a " + strings.ReplaceAll(text, "\n", " ") + text, Advice: text}}
 	doc.Diagnostics = []api.Diagnostic{{Summary: text, Detail: text, Address: text}}
-	diff.Refuse(doc, text)
+	diff.Overlay(doc, []diff.RowUpdate{{Status: api.ResourceFailed, Reason: api.ReasonNotAttempted}})
+	doc.Resources[0].Provisional, doc.Resources[0].Failure.Message = false, text
 	markdown := Markdown(doc, MarkdownOptions{Title: text, Values: true})
 	for _, out := range []string{Text(doc, TextOptions{}), markdown} {
 		if strings.ContainsAny(out, "\x1b\u009b\u202e\r") {
