@@ -2,7 +2,7 @@
 # Makes the named programs available for the demo, the tests and the linter.
 #
 #   scripts/setup.sh opentofu terraform providers postgres chromium nginx wrk golangci-lint docker-compose git-lfs
-#   scripts/setup.sh oasdiff govulncheck tofu-1.11.5 moto aws-provider gitea
+#   scripts/setup.sh oasdiff govulncheck tofu-1.11.5 moto aws-provider gitea terragrunt tflint
 #
 # A program that is installed is used as it is, though Terraform must be 1.15 or
 # later, for its actions and constant variables. Those of the second line must
@@ -24,6 +24,8 @@ govulncheck_version=1.10.0
 moto_version=5.1.22
 aws_provider_version=6.46.0
 gitea_version=1.25.5
+terragrunt_version=1.0.6
+tflint_version=0.62.1
 providers=(random local null tls)
 
 say() { echo "setup: $*" >&2; }
@@ -131,6 +133,8 @@ present() {
 		;;
 	moto) adopt moto_server "$tools/conda/moto-$moto_version/bin/moto_server" ;;
 	gitea) adopt gitea "$tools/conda/gitea-$gitea_version/bin/gitea" ;;
+	terragrunt) adopt terragrunt "$tools/conda/terragrunt-$terragrunt_version/bin/terragrunt" ;;
+	tflint) adopt tflint "$tools/conda/tflint-$tflint_version/bin/tflint" ;;
 	*) find_program "$1" ;;
 	esac
 }
@@ -189,6 +193,8 @@ sources() {
 	aws-provider) echo "via_conda $1-$aws_provider_version terraform-provider-aws==$aws_provider_version" ;;
 	moto) echo "via_conda $1-$moto_version moto==$moto_version" ;;
 	gitea) echo "via_conda $1-$gitea_version gitea==$gitea_version" ;;
+	terragrunt) echo "via_conda $1-$terragrunt_version terragrunt==$terragrunt_version" ;;
+	tflint) echo "via_conda $1-$tflint_version tflint==$tflint_version" ;;
 	git-lfs) printf '%s\n' "via_conda git-lfs git-lfs" "via_apt git-lfs" "via_brew git-lfs" ;;
 	postgres) printf '%s\n' "via_conda postgres postgresql" "via_apt postgresql" "via_brew postgresql@17" "via_download postgres postgres" ;;
 	chromium) printf '%s\n' "via_apt chromium" "via_apt chromium-browser" "via_brew --cask google-chrome" ;;
@@ -218,7 +224,7 @@ ensure() {
 		"${way[@]}" && present "$name" && return
 	done 3<<<"$ways"
 	case $name in
-	moto | aws-provider | gitea) say "could not get $name, which comes only from conda-forge. It needs micromamba, mamba or conda on PATH, and a build for this system." ;;
+	moto | aws-provider | gitea | terragrunt | tflint) say "could not get $name, which comes only from conda-forge. It needs micromamba, mamba or conda on PATH, and a build for this system." ;;
 	*) say "could not get $name. Install it, put it on PATH, and run this again." ;;
 	esac
 	exit 1

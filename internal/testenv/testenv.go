@@ -63,6 +63,18 @@ func Gitea(t testing.TB) string {
 	return program(t, "gitea", "gitea")
 }
 
+// Terragrunt is the path of Terragrunt.
+func Terragrunt(t testing.TB) string {
+	t.Helper()
+	return program(t, "terragrunt", "terragrunt")
+}
+
+// TFLint is the path of tflint.
+func TFLint(t testing.TB) string {
+	t.Helper()
+	return program(t, "tflint", "tflint")
+}
+
 // PostgresBin is the path of a program, such as pg_dump or psql, of the
 // installation that DatabaseURL runs. A server that is to start its own
 // Postgres wants that directory on its PATH.
