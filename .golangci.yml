@@ -185,6 +185,7 @@ linters:
             - github.com/planward/planward/internal/engine
             - github.com/planward/planward/internal/executor$
             - github.com/planward/planward/internal/fault$
+            - github.com/planward/planward/internal/link$
             - github.com/planward/planward/internal/notify$
             - github.com/planward/planward/internal/pipeline$
             - github.com/planward/planward/internal/plan/
@@ -210,6 +211,7 @@ linters:
             - github.com/planward/planward/internal/run$
             - github.com/planward/planward/internal/text$
             - github.com/ProtonMail/go-crypto
+            - github.com/tidwall/gjson
             - github.com/google/uuid
             - github.com/hashicorp/go-hclog
             - github.com/hashicorp/go-plugin

@@ -9,6 +9,31 @@ const (
 	ActionApply    ActionType = "TERRAFORM_APPLY"
 	ActionDrift    ActionType = "TERRAFORM_DRIFT_DETECTION"
 	ActionApproval ActionType = "WAIT_FOR_APPLY"
+	// ActionBuild runs shell commands, and ActionTerraform runs them with the tool and its state.
+	ActionBuild     ActionType = "BUILD"
+	ActionTerraform ActionType = "TERRAFORM"
+)
+
+// Shell is the program that runs a script's commands.
+type Shell string
+
+// The shells.
+const (
+	ShellBash Shell = "BASH"
+	ShellSh   Shell = "SH"
+)
+
+// TriggerTime makes a BUILD a handler, which runs once the run's result is known.
+type TriggerTime string
+
+// The values of trigger_time. TriggerTimeAlways is that of an ordinary action, and is stored as empty.
+const (
+	TriggerTimeAlways        TriggerTime = "ON_EVERY_EXECUTION"
+	TriggerTimeSuccess       TriggerTime = "ON_SUCCESS"
+	TriggerTimeFailure       TriggerTime = "ON_FAILURE"
+	TriggerTimeWarning       TriggerTime = "ON_WARNING"
+	TriggerTimeBackToSuccess TriggerTime = "ON_BACK_TO_SUCCESS"
+	TriggerTimeTerminate     TriggerTime = "ON_TERMINATE"
 )
 
 // Tool is the program that plans and applies.
@@ -143,6 +168,8 @@ type ActionDefinition struct {
 	TFWorkspace      string   `json:"tf_workspace,omitempty"`
 	AdditionalArgs   string   `json:"additional_args,omitempty"`
 	Backend          *Backend `json:"backend,omitempty"`
+	// Terragrunt runs the unit in WorkingDirectory through the node's terragrunt, with Tool as its engine.
+	Terragrunt bool `json:"terragrunt,omitempty"`
 	// PlanFileVariable is a further name under which a Plan exports its file's path.
 	PlanFileVariable string `json:"plan_file_variable,omitempty"`
 	// PlanFilePath is the plan that an Apply applies. Empty means the most recent Plan's.
@@ -150,6 +177,16 @@ type ActionDefinition struct {
 	Rules        []Rule `json:"rules,omitempty"`
 	// FailOnDrift is true when nil.
 	FailOnDrift *bool `json:"fail_on_drift,omitempty"`
+
+	// SetupCommands run before ExecuteCommands, in the same shell.
+	SetupCommands   []string `json:"setup_commands,omitempty"`
+	ExecuteCommands []string `json:"execute_commands,omitempty"`
+	Shell           Shell    `json:"shell,omitempty"`
+	// ExecuteEveryCommand goes on after one of ExecuteCommands has failed. The action still fails.
+	ExecuteEveryCommand bool `json:"execute_every_command,omitempty"`
+	// PullRequests, when false, keeps a BUILD out of the runs of pull requests.
+	PullRequests *bool       `json:"pull_requests,omitempty"`
+	TriggerTime  TriggerTime `json:"trigger_time,omitempty"`
 
 	Description         string `json:"description,omitempty"`
 	PreventSelfApproval bool   `json:"prevent_self_approval,omitempty"`

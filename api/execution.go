@@ -191,7 +191,11 @@ type ActionExecution struct {
 	WorkingDirectory  string     `json:"working_directory,omitempty"`
 	TFWorkspace       string     `json:"tf_workspace,omitempty"`
 	// Plans are the Plan action executions that a gate covers, or the one that an Apply applies.
-	Plans              []string          `json:"plans,omitempty"`
+	Plans []string `json:"plans,omitempty"`
+	// Scripts are those that stand before a gate's Applies, and so can change the files that those read.
+	Scripts []GateScript `json:"scripts,omitempty"`
+	// TriggerTime is set on a handler, whose result is no part of the run's.
+	TriggerTime        TriggerTime       `json:"trigger_time,omitempty"`
 	RequiredApprovals  int               `json:"required_approvals,omitempty"`
 	Approvals          []Decision        `json:"approvals,omitempty"`
 	ExpiryDate         *time.Time        `json:"expiry_date,omitempty"`
@@ -213,13 +217,33 @@ type ActionExecution struct {
 	Risk               Risk       `json:"risk,omitempty"`
 	// DriftCount is how many resources were changed outside.
 	DriftCount int `json:"drift_count,omitempty"`
+	// FindingCount is how many findings a script's SARIF holds, and HasReport says that it wrote a report.
+	FindingCount int  `json:"finding_count,omitempty"`
+	HasReport    bool `json:"has_report,omitempty"`
+}
+
+// GateScript is a script as a gate names it.
+type GateScript struct {
+	ActionExecutionID string `json:"action_execution_id"`
+	Name              string `json:"name"`
+	// Commands are given for a script that runs after the approval. An earlier one has them in its log.
+	Commands []string `json:"commands,omitempty"`
 }
 
 // ActionExecutionDetail is an action execution with its diff, which is nil
 // where the tool wrote no readable plan.
 type ActionExecutionDetail struct {
 	ActionExecution
+	Scan
 	TerraformPlan *TerraformPlan `json:"terraformPlan"`
+}
+
+// Scan is what a script had to say. It is somebody else's text, with the known secrets scrubbed.
+type Scan struct {
+	// Findings are the gravest of its SARIF, gravest first. They are nil if it wrote none, and empty if that was clean.
+	Findings []Finding `json:"findings,omitzero"`
+	// Report is Markdown, which Planward itself shows as plain text.
+	Report string `json:"report,omitempty"`
 }
 
 // Logs is a part of an action execution's log.

@@ -1997,7 +1997,12 @@ components:
 
     ActionType:
       type: string
-      enum: [TERRAFORM_PLAN, TERRAFORM_APPLY, TERRAFORM_DRIFT_DETECTION, WAIT_FOR_APPLY]
+      enum: [TERRAFORM_PLAN, TERRAFORM_APPLY, TERRAFORM_DRIFT_DETECTION, WAIT_FOR_APPLY, BUILD, TERRAFORM]
+
+    TriggerTime:
+      description: Makes a BUILD a handler, which runs once the run's result is known. ON_EVERY_EXECUTION is the same as none.
+      type: string
+      enum: [ON_SUCCESS, ON_FAILURE, ON_WARNING, ON_BACK_TO_SUCCESS, ON_TERMINATE, ON_EVERY_EXECUTION]
 
     ActionDefinition:
       description: A new action needs `name` and `type`, and its type decides which other fields it may have.
@@ -2022,6 +2027,13 @@ components:
         tf_workspace: {type: string}
         additional_args: {type: string}
         backend: {$ref: "#/components/schemas/Backend"}
+        terragrunt: {type: boolean, description: "Runs the unit in `working_directory` through the node's terragrunt, with `tool` as its engine"}
+        setup_commands: {type: array, items: {type: string}, description: "They run before `execute_commands`, in the same shell"}
+        execute_commands: {type: array, items: {type: string}}
+        shell: {type: string, enum: [BASH, SH]}
+        execute_every_command: {type: boolean, description: "Goes on after one of `execute_commands` has failed. The action still fails"}
+        pull_requests: {type: boolean, description: False keeps a BUILD out of the runs of pull requests}
+        trigger_time: {$ref: "#/components/schemas/TriggerTime"}
         plan_file_variable: {type: string, description: A further name under which a Plan exports its file's path}
         plan_file_path: {type: string, description: The plan that an Apply applies. The default is the most recent}
         rules: {type: array, items: {$ref: "#/components/schemas/Rule"}}
@@ -2265,6 +2277,8 @@ components:
         working_directory: {type: string}
         tf_workspace: {type: string}
         plans: {type: array, items: {type: string, format: uuid}, description: "The Plans that a gate covers, or the one that an Apply applies"}
+        scripts: {type: array, items: {$ref: "#/components/schemas/GateScript"}, description: "The scripts that stand before a gate's Applies, and so can change the files that those read"}
+        trigger_time: {$ref: "#/components/schemas/TriggerTime"}
         required_approvals: {type: integer, minimum: 0}
         approvals: {type: array, items: {$ref: "#/components/schemas/Decision"}}
         expiry_date: {type: string, format: date-time}
@@ -2274,7 +2288,7 @@ components:
         termination_date: {type: string, format: date-time, nullable: true}
         termination_reason: {$ref: "#/components/schemas/TerminationReason"}
         termination_comment: {type: string}
-        unconfirmed: {type: boolean, description: The result of this Apply is not known}
+        unconfirmed: {type: boolean, description: The result of this Apply or script is not known}
         blocking: {type: boolean, description: "It is unconfirmed, may still be running, and holds up other Applies"}
         recovered_state_url: {type: string, format: uri}
         outputted_variables: {type: array, items: {$ref: "#/components/schemas/KeyValue"}}
@@ -2282,6 +2296,16 @@ components:
         summary: {type: string}
         risk: {$ref: "#/components/schemas/Risk"}
         drift_count: {type: integer, minimum: 0, description: How many resources were changed outside}
+        finding_count: {type: integer, minimum: 0, description: How many findings a script's SARIF holds}
+        has_report: {type: boolean, description: The script wrote a report}
+
+    GateScript:
+      type: object
+      required: [action_execution_id, name]
+      properties:
+        action_execution_id: {type: string, format: uuid}
+        name: {type: string}
+        commands: {type: array, items: {type: string}, description: Given for a script that runs after the approval}
 
     ActionExecutionDetail:
       type: object
@@ -2290,6 +2314,8 @@ components:
       required: [terraformPlan]
       properties:
         terraformPlan: {type: object, allOf: [{$ref: "#/components/schemas/TerraformPlan"}], nullable: true, description: Null where the tool wrote no readable plan}
+        findings: {type: array, items: {$ref: "#/components/schemas/Finding"}, description: "The gravest 1,000 of a script's SARIF, gravest first. Absent if it wrote none, and empty if that was clean"}
+        report: {type: string, description: "A script's Markdown. It is somebody else's text: do not render it as HTML"}
 
     Logs:
       type: object
@@ -2494,6 +2520,9 @@ components:
             Plain text. The first line is a headline that holds no value of the plan. Each further line is a detail,
             which starts with the address, a colon and a space if it is about one of `addresses`.
         advice: {type: string, description: Plain text. What follows the first line is configuration to paste.}
+        scanner: {type: string, description: "In a script's finding, the scanner. `code`, `message` and `advice` are then its own text"}
+        file: {type: string, description: "From the repository's root, where it lies there"}
+        line: {type: integer, minimum: 0, description: From 1}
 
     HistoryEntry:
       description: What one Apply did. It has either `resource` or `state_change`.
@@ -2621,7 +2650,7 @@ components:
         serial: {type: integer, format: int64}
         lineage: {type: string}
         resource_count: {type: integer, minimum: 0}
-        source: {type: string, enum: [APPLY, UPLOAD, REPOSITORY]}
+        source: {type: string, enum: [APPLY, UPLOAD, REPOSITORY, SCRIPT]}
         action_execution_id: {type: string, format: uuid}
         download_url: {type: string, format: uri}
         create_date: {type: string, format: date-time}
@@ -2721,6 +2750,7 @@ components:
         target_url: {type: string}
         events: {type: array, items: {$ref: "#/components/schemas/WebhookEvent"}}
         projects: {type: array, items: {type: string}, description: 'Empty for all. A project that is gone reads "(deleted)"'}
+        pipeline_ids: {type: array, items: {type: integer, format: int64}, description: Absent for all pipelines of its projects}
         format: {$ref: "#/components/schemas/WebhookFormat"}
         secret_key: {type: string, description: Only in the answer to the request for which the server made it}
         create_date: {type: string, format: date-time}
@@ -2740,6 +2770,7 @@ components:
         target_url: {type: string}
         events: {type: array, items: {$ref: "#/components/schemas/WebhookEvent"}, description: Empty for all}
         projects: {type: array, items: {type: string}, description: Their names. Empty for all}
+        pipeline_ids: {type: array, items: {type: integer, format: int64}, description: Empty for all pipelines of its projects}
         format: {$ref: "#/components/schemas/WebhookFormat"}
         secret_key: {type: string, description: "whsec_ and a base64 key, or any other text as the key itself. Empty has the server make one"}
 

@@ -240,4 +240,9 @@ type Finding struct {
 	Message string `json:"message"`
 	// Advice is plain text. What follows its first line is configuration to paste.
 	Advice string `json:"advice"`
+	// Scanner, File and Line are set in a script's finding, whose Message and Advice are that scanner's own
+	// text. File is from the repository's root where it lies there, and Line counts from 1.
+	Scanner string `json:"scanner,omitempty"`
+	File    string `json:"file,omitempty"`
+	Line    int    `json:"line,omitempty"`
 }

@@ -200,12 +200,13 @@ func (f *follower) refresh(ctx context.Context) error {
 
 func (f *follower) printStep(ctx context.Context, a api.ActionExecution) error {
 	var doc *api.TerraformPlan
-	if a.Status.Ended() && a.Counts != nil {
+	var scan api.Scan
+	if a.Status.Ended() && (a.Counts != nil || a.Risk != "" || a.HasReport) {
 		detail, err := f.run.ActionExecution(a.ActionExecutionID).Get(ctx)
 		if err != nil {
 			return err
 		}
-		doc = detail.TerraformPlan
+		doc, scan = detail.TerraformPlan, detail.Scan
 	}
 	// The diff of an Apply that went well is that of its Plan, which has been shown.
 	if doc != nil && pipeline.KindOf(a.Action.Type).AppliesPlan && a.Status == api.StatusSuccessful {
@@ -217,7 +218,7 @@ func (f *follower) printStep(ctx context.Context, a api.ActionExecution) error {
 		}
 		doc = nil
 	}
-	printStep(f.out, a, doc)
+	printStep(f.out, api.ActionExecutionDetail{ActionExecution: a, Scan: scan, TerraformPlan: doc})
 	return nil
 }
 

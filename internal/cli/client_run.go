@@ -198,8 +198,9 @@ func printRunStatus(w io.Writer, e *api.Execution) {
 	printIndented(w, e.ErrorMessage)
 }
 
-// printStep prints where an action stands, and its diff unless that is nil.
-func printStep(w io.Writer, a api.ActionExecution, doc *api.TerraformPlan) {
+// printStep prints where an action stands, with what it has of a diff, findings and a report.
+func printStep(w io.Writer, step api.ActionExecutionDetail) {
+	a, doc := step.ActionExecution, step.TerraformPlan
 	note := cmp.Or(a.SkipReason, a.Summary)
 	if c := a.Counts; c != nil && c.Applied != nil && c.Failed != nil {
 		// An Apply's summary is what was planned, which after a failure is not what happened.
@@ -208,18 +209,39 @@ func printStep(w io.Writer, a api.ActionExecution, doc *api.TerraformPlan) {
 	if pipeline.KindOf(a.Action.Type).ChecksDrift && a.Counts != nil {
 		note = driftNote(a)
 	}
+	if step.Findings != nil {
+		note = render.FindingCount(a.FindingCount)
+	}
 	if a.Status == api.StatusWaiting {
 		note = fmt.Sprintf("gate %s, %d of %d approvals", a.ActionExecutionID, len(a.Approvals), max(a.RequiredApprovals, 1))
 	}
 	printStatus(w, stepName(a), a.Status, note)
 	printIndented(w, a.Description)
+	if a.Status == api.StatusWaiting {
+		printScripts(w, a.Scripts)
+	}
 	for _, approval := range a.Approvals {
 		printIndented(w, strings.TrimSuffix("Approved by "+approval.Member.Email+": "+approval.Comment, ": "))
 	}
 	printIndented(w, a.TerminationComment)
 	printIndented(w, a.ErrorMessage)
+	printIndented(w, render.ScanText(step.Scan, a.FindingCount))
 	if doc != nil {
 		_, _ = fmt.Fprintf(w, "\n%s\n", render.Text(doc, render.TextOptions{Color: wantsColor(w)}))
+	}
+}
+
+// printScripts tells whoever is about to decide a gate what else can change the files that its Applies read.
+func printScripts(w io.Writer, scripts []api.GateScript) {
+	for _, script := range scripts {
+		if script.Commands == nil {
+			printIndented(w, "Script: "+script.Name)
+			continue
+		}
+		printIndented(w, "Script that runs after the approval: "+script.Name)
+		for _, command := range script.Commands {
+			printIndented(w, "  $ "+strings.ReplaceAll(strings.TrimSpace(command), "\n", "\n  > "))
+		}
 	}
 }
 
@@ -261,7 +283,7 @@ func (c *runCommands) show(run api.ExecutionClient) error {
 	}
 	printRunHeading(c.stdout, e)
 	for _, a := range shown.ActionExecutions {
-		printStep(c.stdout, a.ActionExecution, a.TerraformPlan)
+		printStep(c.stdout, a)
 	}
 	printNewerCommit(c.stdout, e)
 	printRunStatus(c.stdout, e)

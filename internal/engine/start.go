@@ -53,7 +53,23 @@ func (e *Engine) StartRun(ctx context.Context, q *store.Queries, p *store.Pipeli
 	if r.Force {
 		detail += ", with force"
 	}
+	detail += describeVariables(r.Variables)
 	return r, q.CreateAuditEntry(ctx, p.WorkspaceID, store.AuditEntry{Actor: req.Creator, Action: "EXECUTION_STARTED", Target: link.Run(r), Detail: detail})
+}
+
+// describeVariables is for the audit trail, which outlasts the run. It has a value only where every member may see that.
+func describeVariables(vars []api.ExecutionVariable) string {
+	const listed = 20
+	var text strings.Builder
+	for _, v := range vars[:min(len(vars), listed)] {
+		if text.WriteString(", " + v.Key); !v.Encrypted && !v.Withheld {
+			fmt.Fprintf(&text, "=%.500q", v.Value)
+		}
+	}
+	if len(vars) > listed {
+		fmt.Fprintf(&text, " and %d more variables", len(vars)-listed)
+	}
+	return text.String()
 }
 
 // formatOfForce is the first storage format whose nodes know force. An older one would skip the run.

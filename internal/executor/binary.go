@@ -13,7 +13,23 @@ import (
 	"github.com/planward/planward/internal/run"
 )
 
-// findBinary chooses an action's tool. The checkout must be there, as it may name a version.
+// chooseTool gives spec its programs. The checkout must be there, as it may name a version.
+func (x *Executor) chooseTool(ctx context.Context, target run.Target, spec *action.Spec) error {
+	if target.Terragrunt {
+		var err error
+		if spec.Terragrunt, err = exec.LookPath("terragrunt"); err != nil {
+			return fault.Invalid("node %s has no terragrunt: install Terragrunt 1.0 or later in a directory of the server's PATH", x.cfg.NodeName)
+		}
+	}
+	binary, err := x.findBinary(ctx, target, *spec)
+	if err != nil {
+		return err
+	}
+	spec.Binary, spec.Version, spec.Notes = binary.Path, binary.Version, append([]string{binary.Note}, spec.Notes...)
+	x.adviseAuto(target, binary, spec)
+	return nil
+}
+
 func (x *Executor) findBinary(ctx context.Context, target run.Target, spec action.Spec) (toolchain.Binary, error) {
 	if target.Tool == api.ToolCustom {
 		path, err := exec.LookPath(target.Binary)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -31,14 +32,17 @@ func (s *stepRunner) prepareCheckout(ctx context.Context, repo Repository, spec 
 		return err
 	}
 	// Steps that overlap share a .git as they share the checkout, since a new one would break the commands that use it.
-	if f.users.Load() == 0 && !f.x.runner.Running(f.runID) {
+	if s.Run.Commit != nil && f.users.Load() == 0 && !f.x.runner.Running(f.runID) {
 		if err := s.renewGitDir(ctx, repo, origin); err != nil {
 			return fmt.Errorf("give the checkout its .git: %w", err)
 		}
 	}
 	f.users.Add(1)
 	s.usesCheckout = true
-	spec.Home = s.home()
+	// Builds can run side by side in one working directory, so each has a HOME of its own.
+	if s.Step.Kind().UsesTool {
+		spec.Home = s.home()
+	}
 	if origin.LFSWarning != "" {
 		spec.Warnings = append(spec.Warnings, action.Warning{Summary: pointersSummary, Detail: origin.LFSWarning})
 	}
@@ -62,22 +66,27 @@ func (s *stepRunner) fill(ctx context.Context, repo Repository) error {
 	if err != nil {
 		return err
 	}
-	if snapshot := s.engine.Snapshot(ctx); snapshot != nil {
+	switch snapshot := s.engine.Snapshot(ctx); {
+	case snapshot != nil:
 		err = dir.Restore(snapshot)
-	} else {
+	case s.Run.Commit == nil:
+		// Only a handler runs without one, when the run has failed to get it.
+		err = os.MkdirAll(dir.Work(), 0o700)
+	default:
 		err = s.checkOut(ctx, repo)
 	}
 	if err != nil {
 		return err
 	}
 	origin, err := dir.Origin()
-	if err == nil && origin.AtPipelinePath {
+	// A handler must not wait for a lost Apply to leave that path.
+	if err == nil && origin.AtPipelinePath && !s.Step.Kind().Handler {
 		err = s.moveToPipelinePath(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	return dir.MarkReady(s.Run.Commit.Revision)
+	return dir.MarkReady(s.Run.Revision())
 }
 
 func (s *stepRunner) checkOut(ctx context.Context, repo Repository) error {

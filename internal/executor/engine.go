@@ -6,6 +6,8 @@ import (
 	"io"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/planward/planward/api"
 	"github.com/planward/planward/internal/run"
 )
@@ -19,6 +21,10 @@ type Engine interface {
 	Snapshot(ctx context.Context) io.Reader
 	// HasFormat1Nodes reports whether a node of storage format 1 is live, and so may go on with the run.
 	HasFormat1Nodes(ctx context.Context) (bool, error)
+	// FindDiffJSON returns the terraformPlan of an earlier step of the run.
+	FindDiffJSON(ctx context.Context, step uuid.UUID) ([]byte, error)
+	// FindLogTail returns the last lines of an earlier step's log.
+	FindLogTail(ctx context.Context, step uuid.UUID, lines int) ([]string, error)
 	// NoteWait shows what the step waits for before its launch. Empty means nothing.
 	NoteWait(ctx context.Context, what string) error
 	// Launch records that the commands are about to start, and returns the state to run them on. A step that has to
@@ -50,6 +56,8 @@ type Inputs struct {
 	Variables  run.Variables
 	// AppliedSecrets are the encrypted values that have reached any Apply of the project, and so may be in its states.
 	AppliedSecrets []string
+	// RunURL is the run's page.
+	RunURL string
 }
 
 // Launch is what the commands are about to be started with.
@@ -80,11 +88,13 @@ type Outcome struct {
 	Result run.Result
 	// Diff is nil without a readable plan.
 	Diff *api.TerraformPlan
+	// Scan is stored if Result has its summary.
+	Scan api.Scan
 	// NeverBegan says that the tool did not accept an Apply's plan, so that its rows belong in no resource's history.
 	NeverBegan bool
 	// State is the kept state, and RecoveredState one that the tool could not write to its backend.
 	State, RecoveredState []byte
 }
 
-// ErrNoRecord means that a step was launched and may have changed the world, but this node's disk has no trace of it.
+// ErrNoRecord means that a step was launched and must not be started again, but this node's disk has no trace of it.
 var ErrNoRecord = errors.New("this node has no record of the step")

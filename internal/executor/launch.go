@@ -38,12 +38,12 @@ func (s *stepRunner) launch(ctx, stop context.Context) error {
 		return cmp.Or(context.Cause(preparing), err)
 	}
 	s.targeted = launch.Targeted
-	if !kind.AppliesPlan {
+	if kind.UsesTool && !kind.AppliesPlan {
 		if err := s.inspectBackend(spec, &launch); err != nil {
 			return err
 		}
 	}
-	if !spec.NeverApplied {
+	if kind.UsesTool && !spec.NeverApplied {
 		launch.LockHost, _ = os.Hostname() // Without it, no lock is traced to this step.
 	}
 	state, err := s.engine.Launch(ctx, preparing, launch)
@@ -63,40 +63,44 @@ func (s *stepRunner) prepare(ctx context.Context, def api.ActionDefinition) (spe
 	x, target, remote := s.folder.x, s.Step.Target, in.Repository.Remote
 	launch.Secrets = s.Run.Secrets(in.Variables, remote.Password, remote.SSHKey)
 	spec = action.Spec{
-		RunID: s.Run.ID, ID: s.Step.ID, Type: def.Type, Custom: target.Tool == api.ToolCustom,
+		RunID: s.Run.ID, ID: s.Step.ID, Type: def.Type, Standing: s.Step.Standing, Custom: target.Tool == api.ToolCustom,
 		WorkingDirectory: target.Directory, Workspace: target.Workspace, Timeout: pipeline.Timeout(def),
-		Secrets: slices.Concat(launch.Secrets, in.AppliedSecrets),
+		Secrets: slices.Concat(launch.Secrets, in.AppliedSecrets), ScriptsFollow: pipeline.HasScripts(s.Run.Input.Definition.Actions),
 	}
 	for _, secret := range spec.Secrets {
 		s.scrubber.Add(secret)
 	}
-	plan := s.Run.Step(s.Step.Plan)
-	if plan != nil {
+	kind, plan, scope := s.Step.Kind(), s.Run.Step(s.Step.Plan), s.Run.Scope(in.Variables, s.Step)
+	if plan == nil || target.Terragrunt {
+		spec.InitEnv = func(dir string) ([]string, error) { return git.ModuleEnv(x.cfg.Git.Pinned(remote), dir) }
+	}
+	switch {
+	case kind.Script:
+		own, err := s.describeScript(ctx, &spec, def, in)
+		if err != nil {
+			return spec, launch, err
+		}
+		scope, spec.CreateWorkspace = scope.With(own...), true
+	case plan != nil:
 		spec.PlanID, spec.PlanFile, spec.PlanSHA256 = plan.ID, plan.PlanFile, plan.PlanSHA256
 		target.Version = plan.ToolVersion
-	} else {
-		spec.InitEnv = func(dir string) ([]string, error) { return git.ModuleEnv(x.cfg.Git.Pinned(remote), dir) }
-		spec.CreateWorkspace = s.Step.Kind().MakesPlan && s.Run.PullRequest == nil
+	default:
+		spec.CreateWorkspace = kind.MakesPlan && s.Run.PullRequest == nil
 		spec.NeverApplied = s.Run.PullRequest != nil || !pipeline.MayBeApplied(s.Run.Input.Definition.Actions, s.Step.Index)
 	}
-	if err := x.expandVariables(&spec, def, s.Run.Scope(in.Variables, s.Step)); err != nil {
+	if err := x.expandVariables(&spec, def, scope); err != nil {
 		return spec, launch, fault.BadInput(err)
 	}
 	if plan != nil {
 		x.inheritVariables(&spec, s.Run.Definition(plan), s.Run.Scope(in.Variables, plan))
 	}
 
-	if err := s.prepareCheckout(ctx, in.Repository, &spec); err != nil {
+	if err := s.prepareCheckout(ctx, in.Repository, &spec); err != nil || !kind.UsesTool {
 		return spec, launch, err
 	}
-	binary, err := x.findBinary(ctx, target, spec)
-	if err != nil {
-		return spec, launch, err
-	}
-	spec.Binary, spec.Version, spec.Notes = binary.Path, binary.Version, append([]string{binary.Note}, spec.Notes...)
-	x.adviseAuto(target, binary, &spec)
-	launch.ToolVersion, launch.Targeted = binary.Version, pipeline.Targeted(spec.Args)
-	return spec, launch, nil
+	err = x.chooseTool(ctx, target, &spec)
+	launch.ToolVersion, launch.Targeted = spec.Version, pipeline.Targeted(spec.Args)
+	return spec, launch, err
 }
 
 // expandVariables fills in the parts of spec that come from variables.
@@ -111,8 +115,12 @@ func (x *Executor) expandVariables(spec *action.Spec, def api.ActionDefinition, 
 		if err := pipeline.CheckEnvArgs(v.Key, v.Value, def.Type); err != nil {
 			return err
 		}
-		if _, file := files[v.Key]; !file && !run.IsList(v.Key) && v.Key != "TF_WORKSPACE" {
+		switch _, file := files[v.Key]; {
+		case file, v.Key == "TF_WORKSPACE":
+		case !run.IsList(v.Key):
 			spec.Env[v.Key] = v.Value
+		case pipeline.KindOf(def.Type).Script:
+			spec.Env[v.Key] = firstLines(v.Value)
 		}
 	}
 	if spec.Args, err = pipeline.Args(def.AdditionalArgs, scope, def.Type); err != nil {

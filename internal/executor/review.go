@@ -19,9 +19,9 @@ func (s *stepRunner) reviewPlan(o *Outcome, result action.Result) {
 		}
 	}
 	o.Result.PlanFile, o.Result.PlanSHA256 = action.PlanFile(s.Run.ID, s.Step.ID), result.PlanSHA256
-	o.Result.Inputs = judgeInputs(s.Run.Input.Triggered, result.Plan)
+	o.Result.Inputs, o.Result.Mocked = judgeInputs(s.Run.Input.Triggered, result.Plan), len(result.Mocked) > 0
 
-	about := review.Context{Targeted: s.targeted, Plan: result.Plan}
+	about := review.Context{Targeted: s.targeted, Mocked: result.Mocked, Plan: result.Plan}
 	s.folder.x.cfg.Reviewer.Annotate(o.Diff, about)
 	rules := make([]review.Rule, len(def.Rules))
 	for i, r := range def.Rules {

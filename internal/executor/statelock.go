@@ -37,7 +37,7 @@ func (s *stepRunner) describeHolders(ctx context.Context, lock tool.StateLock) [
 		case n.Step.LockHost == "":
 		case anonymous:
 			lines = append(lines, fmt.Sprintf("It may be %s, which has been running on this directory and workspace for %s.", name, at.Sub(*n.Step.Started).Round(time.Second)))
-		case n.Step.LockHost == lock.Host() && operation == lock.Operation:
+		case n.Step.LockHost == lock.Host() && (operation == lock.Operation || n.Step.Kind().Script):
 			lines = append(lines, fmt.Sprintf("That host and time fit %s, %s.", name, fate(n.Step)))
 		}
 	}

@@ -39,7 +39,7 @@ func (f *Folder) RunStep(ctx, stop context.Context, task Task, engine Engine) (O
 	defer s.leaveCheckout()
 	switch {
 	case f.x.runner.Started(f.runID, s.Step.ID):
-	case s.Step.MayHaveChangedWorld():
+	case s.Step.Launched && s.Step.Kind().NeverRestarts():
 		return Outcome{}, ErrNoRecord
 	default:
 		if err := s.launch(ctx, stop); err != nil {
@@ -80,8 +80,11 @@ func (f *Folder) AwaitLostStep(ctx context.Context, task Task) (_ Outcome, log [
 
 func outcomeOf(result action.Result) Outcome {
 	return Outcome{
-		Result: run.Result{Failed: result.Failed, Error: result.Error, ExitCode: result.ExitCode, Unconfirmed: result.Unconfirmed},
-		Diff:   result.Diff, NeverBegan: result.NeverBegan, State: result.State, RecoveredState: result.ErroredState,
+		Result: run.Result{
+			Failed: result.Failed, Error: result.Error, ExitCode: result.ExitCode, Unconfirmed: result.Unconfirmed,
+			Scan: summarizeScan(result), Outputs: result.Outputs, Secrets: result.Secrets,
+		},
+		Scan: result.Scan, Diff: result.Diff, NeverBegan: result.NeverBegan, State: result.State, RecoveredState: result.ErroredState,
 	}
 }
 

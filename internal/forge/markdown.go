@@ -18,16 +18,24 @@ type Comment struct {
 	// Cause is why the run failed, where no plan did.
 	Cause string
 	Plans []Plan
+	Scans []Scan
 	// Values allows attribute values, and causes, which may quote them.
 	Values bool
 }
 
-// Plan is one Plan or drift check of the run. Diff is nil if it made none, and Cause is empty unless it failed.
+// Plan is one Plan or drift check of the run, or a script that failed. Diff is nil if it made none, and Cause is empty unless it failed.
 type Plan struct {
 	Name  string
 	Drift bool
 	Diff  *api.TerraformPlan
 	Cause string
+}
+
+// Scan is what one script of the run had to say. Total also counts the findings that Scan leaves out.
+type Scan struct {
+	Name string
+	api.Scan
+	Total int
 }
 
 const (
@@ -42,6 +50,9 @@ const (
 // rows that destroy something, in every plan, get their room before all else.
 func (c Comment) Markdown(limit int) string {
 	text := fmt.Sprintf("## Planward: %s\n\n[The run](%s) of commit `%.12s` %s.\n", code(c.Pipeline), c.Link, c.Revision, c.Standing) + c.cause(c.Cause)
+
+	scans := c.scans(limit / 4)
+	limit -= len(scans)
 
 	whole := make([]string, len(c.Plans))
 	for i, p := range c.Plans {
@@ -62,7 +73,38 @@ func (c Comment) Markdown(limit int) string {
 	if dropped > 0 {
 		text += fmt.Sprintf(leftOut, dropped)
 	}
+	return text + scans
+}
+
+// scans writes the scripts' sections in at most budget bytes. If not all can have a heading, the gravest come first.
+func (c Comment) scans(budget int) string {
+	const leftOut = "\n%d more scripts do not fit here: open the run.\n"
+	scans := slices.Clone(c.Scans)
+	slices.SortStableFunc(scans, func(a, b Scan) int { return b.rank() - a.rank() })
+	budget -= len(fmt.Sprintf(leftOut, len(scans)))
+	scans = scans[:min(len(scans), max(budget/leastRoom, 0))]
+	wants := make([]int, len(scans))
+	for i, s := range scans {
+		wants[i] = len(render.ScanMarkdown(s.Name, s.Scan, s.Total, budget)) + cutRoom
+	}
+	text, dropped := "", len(c.Scans)
+	rooms, _ := share(wants, budget)
+	for i, s := range scans {
+		if section := render.ScanMarkdown(s.Name, s.Scan, s.Total, rooms[i]); len(section) <= rooms[i] {
+			text, dropped = text+section, dropped-1
+		}
+	}
+	if dropped > 0 {
+		text += fmt.Sprintf(leftOut, dropped)
+	}
 	return text
+}
+
+func (s Scan) rank() int {
+	if len(s.Findings) == 0 {
+		return 0
+	}
+	return s.Findings[0].Severity.Rank()
 }
 
 // rooms divides the budget: first for the rows that destroy, then for the other plans' counts, then for the rest.

@@ -95,3 +95,33 @@ func TestLongCommentKeepsInvocations(t *testing.T) {
 		t.Errorf("in %d bytes:\n%s", len(text), text)
 	}
 }
+
+func TestScansLeaveRoomForWhatIsDestroyed(t *testing.T) {
+	t.Parallel()
+	c := forge.Comment{Plans: []forge.Plan{plan("a", 3000, 100)}}
+	for i := range 100 {
+		scan := api.Scan{Report: strings.Repeat("```\n@all\n", 3000)}
+		for range 200 {
+			scan.Findings = append(scan.Findings, api.Finding{Code: "R", Severity: api.RiskLow, Message: "one\n/merge", File: "a.tf", Line: 3})
+		}
+		if i == 99 {
+			scan.Findings[0].Severity = api.RiskHigh
+		}
+		c.Scans = append(c.Scans, forge.Scan{Name: fmt.Sprint("s", i), Scan: scan, Total: 200})
+	}
+	for _, scans := range [][]forge.Scan{c.Scans, c.Scans[99:]} {
+		c.Scans = scans
+		text := c.Markdown(65_000)
+		if len(text) > 65_000 || strings.Count(text, "a_old[") != 100 || !strings.Contains(text, "`s99`: 200 findings\n\n    HIGH   a.tf:3: one /merge (R)\n") {
+			t.Errorf("in %d bytes it lacks a destroy or the gravest finding", len(text))
+		}
+		if shown := strings.Count(text, ": 200 findings"); shown < len(scans) && !strings.Contains(text, fmt.Sprintf("\n%d more scripts", len(scans)-shown)) {
+			t.Errorf("it shows %d scripts and does not count the others", shown)
+		}
+		for _, start := range []string{"@all", "/merge", "```"} {
+			if strings.Contains(text, "\n"+start) {
+				t.Errorf("a line starts with a script's %q", start)
+			}
+		}
+	}
+}

@@ -74,10 +74,10 @@ func (n *Notifier) webhookExecution(r *store.Run, steps []*run.Step) api.Webhook
 	}
 	for i, step := range steps {
 		a := api.WebhookAction{
-			Links: n.links.To(link.Step(r, step.ID)), ActionExecutionID: step.ID.String(), Action: step.Action, Status: step.Status, DriftCount: step.DriftCount(),
+			Links: n.links.To(link.Step(r, step.ID)), ActionExecutionID: step.ID.String(), Action: step.Action, Status: step.Status, Risk: step.Risk(), DriftCount: step.DriftCount(),
 		}
 		if sum := step.Summary; sum != nil {
-			a.Counts, a.Summary, a.Risk = &sum.Counts, sum.Text, sum.Risk
+			a.Counts, a.Summary = &sum.Counts, sum.Text
 		}
 		e.ActionExecutions[i] = a
 	}

@@ -133,7 +133,7 @@ func (n *Notifier) tellForge(ctx context.Context, report *store.Report, r *store
 	if err := n.addPlans(ctx, &comment, r.Run); err != nil {
 		return err
 	}
-	untouched := len(comment.Plans) == 0 && (r.Status == api.StatusSkipped || r.Status == api.StatusSuccessful)
+	untouched := len(comment.Plans)+len(comment.Scans) == 0 && (r.Status == api.StatusSkipped || r.Status == api.StatusSuccessful)
 	if untouched && report.CommentID == 0 {
 		return nil // in a monorepo, most pipelines have nothing to say
 	}
@@ -152,17 +152,17 @@ func (n *Notifier) addPlans(ctx context.Context, comment *forge.Comment, r *run.
 	}
 	for _, step := range r.Current() {
 		failed := step.Status == api.StatusFailed
+		if step.Scan != nil {
+			scan, err := n.db.FindScan(ctx, step.ID)
+			if err != nil {
+				return err
+			}
+			comment.Scans = append(comment.Scans, forge.Scan{Name: stepName(step), Scan: scan, Total: step.Scan.Findings})
+		}
 		if step.Summary == nil && !failed {
 			continue
 		}
-		plan := forge.Plan{Name: step.Action.Name, Drift: step.Kind().ChecksDrift}
-		if len(step.Loop) > 0 {
-			values := make([]string, len(step.Loop))
-			for i, v := range step.Loop {
-				values[i] = v.Value
-			}
-			plan.Name += " (" + strings.Join(values, ", ") + ")"
-		}
+		plan := forge.Plan{Name: stepName(step), Drift: step.Kind().ChecksDrift}
 		if failed {
 			plan.Cause, comment.Cause = cmp.Or(step.Error, "it failed"), ""
 		}
@@ -175,6 +175,18 @@ func (n *Notifier) addPlans(ctx context.Context, comment *forge.Comment, r *run.
 		comment.Plans = append(comment.Plans, plan)
 	}
 	return nil
+}
+
+// stepName tells the iterations of a loop apart.
+func stepName(step *run.Step) string {
+	if len(step.Loop) == 0 {
+		return step.Action.Name
+	}
+	values := make([]string, len(step.Loop))
+	for i, v := range step.Loop {
+		values[i] = v.Value
+	}
+	return step.Action.Name + " (" + strings.Join(values, ", ") + ")"
 }
 
 func commitState(r *run.Run) forge.State {

@@ -132,7 +132,7 @@ func CheckEnvArgs(key, value string, t api.ActionType) error {
 		main, others = "TF_CLI_ARGS_apply", []string{"TF_CLI_ARGS_show"}
 	}
 	isMain := key == "TF_CLI_ARGS" || key == main
-	if kind.Gate || !isMain && !slices.Contains(others, key) {
+	if kind.Gate || kind.Script || !isMain && !slices.Contains(others, key) {
 		return nil
 	}
 	args, err := splitValue(value, "its value", dialectEnv)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/planward/planward/api"
 )
@@ -81,6 +82,7 @@ func (c checker) binding(actions []api.ActionDefinition, index int) {
 	}
 	asIs := func(value string) string { return value }
 	same("tool", string(plan.Tool), string(apply.Tool), asIs)
+	same("terragrunt", strconv.FormatBool(plan.Terragrunt), strconv.FormatBool(apply.Terragrunt), asIs)
 	same("custom_binary_path", plan.CustomBinaryPath, apply.CustomBinaryPath, asIs)
 	same("version", plan.Version, cmp.Or(apply.Version, plan.Version), asIs)
 	same("working_directory", plan.WorkingDirectory, apply.WorkingDirectory, shortestPath)

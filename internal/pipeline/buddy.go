@@ -51,13 +51,15 @@ var foreignPipelineKeys = foreignKeys(map[string]string{
 var foreignActionKeys = foreignKeys(map[string]string{
 	"cache_base_image cached_dirs cpu ignore_image_pull_failures main_service_name resources shell": ignored,
 
-	"docker_image_name docker_image_tag docker_registry image_location registry login password": "the tool runs on the node, in no image, so use tool: CUSTOM with custom_binary_path for a binary of your own",
-	"commands execute_commands setup_commands services volume_mappings run_as_user":             "an action runs only the tool's own commands, on the node",
-	"trigger_time=ON_EVERY_EXECUTION run_only_on_first_failure=false":                           "actions run in order until one fails, so use a webhook to hear of failures",
-	"trigger_condition=ALWAYS when": useConditions,
-	"integration integration_hash":  useCredentials,
-	"run_next_parallel=false":       "use run_next: IN_SOFT_PARALLEL",
-	"permissions":                   useRoles + ", and an APPROVER may approve",
+	"docker_image_name docker_image_tag docker_registry image_location registry login password": "actions run on the node, in no image, so install their programs there, and use tool: CUSTOM with custom_binary_path for a tool of your own",
+	"services volume_mappings run_as_user":                                                      "actions run on the node, in no container",
+	"commands execute_commands setup_commands":                                                  "this type of action runs only the tool's own commands, so put them in a BUILD or TERRAFORM action",
+	"trigger_time=ON_EVERY_EXECUTION":                                                           "only a BUILD action can be a handler",
+	"run_only_on_first_failure=false":                                                           "a handler with trigger_time: ON_FAILURE runs after every failure",
+	"trigger_condition=ALWAYS when":                                                             useConditions,
+	"integration integration_hash":                                                              useCredentials,
+	"run_next_parallel=false":                                                                   "use run_next: IN_SOFT_PARALLEL",
+	"permissions":                                                                               useRoles + ", and an APPROVER may approve",
 })
 
 var foreignEventKeys = foreignKeys(map[string]string{

@@ -113,7 +113,7 @@ var orderings = map[api.ConditionType]struct {
 }
 
 func (e evaluator) compare(c api.Condition) (string, error) {
-	if len(e.Scope.stack(c.VariableKey)) == 0 {
+	if !e.Scope.Has(c.VariableKey) {
 		return "", fmt.Errorf("variable %s is not defined: check its spelling, and that whatever sets it comes first", c.VariableKey)
 	}
 	have, err := e.values.variable(c.VariableKey)

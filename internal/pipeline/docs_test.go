@@ -17,7 +17,13 @@ func TestManual(t *testing.T) {
 	}
 	manual := string(data)
 
-	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(manual, -1)
+	pages := manual
+	for _, name := range []string{"scripts.md", "terragrunt.md"} {
+		data, err := os.ReadFile("../../docs/" + name)
+		equal(t, nil, err)
+		pages += string(data)
+	}
+	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(pages, -1)
 	if len(examples) == 0 {
 		t.Fatal("the manual has no examples")
 	}

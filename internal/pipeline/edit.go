@@ -119,5 +119,6 @@ func inheritIDs(actions, old []api.ActionDefinition) {
 
 func doSameWork(a, b api.ActionDefinition) bool {
 	return a.Type == b.Type && a.WorkingDirectory == b.WorkingDirectory && a.TFWorkspace == b.TFWorkspace &&
-		a.AdditionalArgs == b.AdditionalArgs && a.PlanFilePath == b.PlanFilePath && reflect.DeepEqual(a.Backend, b.Backend)
+		a.AdditionalArgs == b.AdditionalArgs && a.PlanFilePath == b.PlanFilePath && reflect.DeepEqual(a.Backend, b.Backend) &&
+		slices.Equal(a.ExecuteCommands, b.ExecuteCommands)
 }

@@ -25,6 +25,8 @@ type field struct {
 	tidy func() error
 	// keepsNull is set where the words null and ~ are text.
 	keepsNull bool
+	// foreign, if there is one, says that the fields read so far make the key one of Buddy's.
+	foreign func() bool
 }
 
 func (f field) or(alias string) field {
@@ -283,6 +285,24 @@ func tokens(key string, p *[]string) field {
 				return errors.New("has an empty item: fill it in, or remove it")
 			}
 			return checkText(*text)
+		}
+		return f
+	})
+}
+
+// commands is a list of shell commands. YAML reads an unquoted one that has a colon and a space as a mapping.
+func commands(key string, p *[]string) field {
+	return list(key, p, func(text *string) field {
+		f := prose(key, text)
+		read := f.read
+		f.read = func(d *decoder, n *yaml.Node, path string) error {
+			if n.Kind != yaml.ScalarNode {
+				return errorAt(n, "%s has a command that YAML reads as a list or mapping, as it does with \": \" or a leading [ or {: put the command in quotes, or in a | block", key)
+			}
+			if n.Tag == "!" {
+				return errorAt(n, "%s has a command that starts with !, which YAML would drop: put the command in quotes", key)
+			}
+			return read(d, n, path)
 		}
 		return f
 	})

@@ -19,6 +19,10 @@ type Kind struct {
 
 	// Gate waits for people, and runs no command.
 	Gate bool
+	// Script runs commands of the pipeline's own, in a shell.
+	Script bool
+	// UsesTool has the tool keys, and works on a state.
+	UsesTool bool
 	// ChangesWorld may change real infrastructure. Once launched it is never started
 	// again because of a crash, and it holds its kept state for as long as it runs.
 	ChangesWorld bool
@@ -33,7 +37,13 @@ type Kind struct {
 	AppliesPlan bool
 	// ChecksDrift compares the state with the real infrastructure.
 	ChecksDrift bool
+
+	// Handler runs once the run's result is known, and is no part of it. Only Kind.At sets it.
+	Handler bool
 }
+
+// NeverRestarts reports whether a crash must not make an action of this kind run twice.
+func (k Kind) NeverRestarts() bool { return k.ChangesWorld || k.Handler }
 
 // KeepsFiles says when later actions need what an action leaves in the run's folder.
 type KeepsFiles int
@@ -52,6 +62,7 @@ const (
 	ExportsPlan
 	ExportsApply
 	ExportsDrift
+	ExportsOutputs
 )
 
 const (
@@ -61,25 +72,34 @@ const (
 
 var (
 	commonKeys = []string{"action", "type", "variables", "trigger_conditions", "timeout", "retry_count", "retry_interval", "ignore_errors", "disabled", "loop", "run_next"}
-	toolKeys   = slices.Concat(commonKeys, []string{"tool", "version", "custom_binary_path", "working_directory", "tf_workspace", "additional_args", "backend"})
+	toolKeys   = slices.Concat(commonKeys, []string{"tool", "version", "custom_binary_path", "working_directory", "tf_workspace", "additional_args", "backend", "terragrunt"})
+	scriptKeys = []string{"setup_commands", "execute_commands", "shell", "execute_every_command"}
 )
 
 var kinds = []Kind{
 	{
 		Type: api.ActionPlan, Keys: slices.Concat(toolKeys, []string{"plan_file_variable", "rules"}), Timeout: commandTimeout,
-		MakesPlan: true, InPullRequests: true, KeepsFiles: KeepsFilesOnSuccess, Exports: ExportsPlan,
+		UsesTool: true, MakesPlan: true, InPullRequests: true, KeepsFiles: KeepsFilesOnSuccess, Exports: ExportsPlan,
 	},
 	{
 		Type: api.ActionApply, Keys: slices.Concat(toolKeys, []string{"plan_file_path"}), Timeout: commandTimeout,
-		AppliesPlan: true, ChangesWorld: true, KeepsFiles: KeepsFilesOnceLaunched, Exports: ExportsApply,
+		UsesTool: true, AppliesPlan: true, ChangesWorld: true, KeepsFiles: KeepsFilesOnceLaunched, Exports: ExportsApply,
 	},
 	{
 		Type: api.ActionDrift, Keys: slices.Concat(toolKeys, []string{"plan_file_variable", "rules", "fail_on_drift"}), Timeout: commandTimeout,
-		ChecksDrift: true, InPullRequests: true, Exports: ExportsDrift,
+		UsesTool: true, ChecksDrift: true, InPullRequests: true, Exports: ExportsDrift,
 	},
 	{
 		Type: api.ActionApproval, Keys: slices.Concat(commonKeys, []string{"description", "prevent_self_approval", "required_approvals"}), Timeout: gateTimeout,
 		Gate: true,
+	},
+	{
+		Type: api.ActionBuild, Keys: slices.Concat(commonKeys, scriptKeys, []string{"working_directory", "pull_requests", "trigger_time"}), Timeout: commandTimeout,
+		Script: true, ChangesWorld: true, KeepsFiles: KeepsFilesOnceLaunched, Exports: ExportsOutputs,
+	},
+	{
+		Type: api.ActionTerraform, Keys: slices.Concat(toolKeys, scriptKeys), Timeout: commandTimeout,
+		Script: true, UsesTool: true, ChangesWorld: true, KeepsFiles: KeepsFilesOnceLaunched, Exports: ExportsOutputs,
 	},
 }
 

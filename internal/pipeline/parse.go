@@ -162,7 +162,7 @@ func (o object) read(d *decoder, n *yaml.Node, path string) error {
 	for _, f := range o.fields {
 		matches := func(e entry) bool { return e.name == f.key || f.alias != "" && e.name == f.alias }
 		i := slices.IndexFunc(all, matches)
-		if i < 0 {
+		if i < 0 || f.foreign != nil && f.foreign() {
 			continue
 		}
 		e := all[i]

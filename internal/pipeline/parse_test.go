@@ -240,7 +240,7 @@ func TestParseErrorsHaveAPlace(t *testing.T) {
 		{plan + apply + "  tf_workspace: b\n", "5:17", `tf_workspace is "b" here and "default" in Plan "Plan"`},
 		{plan + "  working_directory: a\n" + apply, "4:3", `working_directory is "." here and "a"`},
 		{plan + "- pipeline: p\n", "3:3", "stand in one list"},
-		{"- action: A\n  execute_commands: [ls]\n  type: BUILD\n", "3:9", `"BUILD" is not supported`},
+		{"- action: A\n  execute_commands: [ls]\n  type: SSH_COMMAND\n", "3:9", `"SSH_COMMAND" is not supported`},
 		{"- {pipeline: p, actions: []}\n- {pipeline: p, actions: []}", "2:3", "already defined on line 1"},
 		{"actions: []\nrefs:\n- *\n", "3:4", "quote a value that starts with *"},
 		{"actions: []\nrefs:\n- a\n- '[b'\n", "4:3", "not a valid glob"},

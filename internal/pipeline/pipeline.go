@@ -21,6 +21,7 @@ const (
 	maxExpandedBytes  = 4 << 20
 	maxPipelines      = 200
 	maxActions        = 500
+	maxCommands       = 1000
 	maxRules          = 100
 	maxEvents         = 50
 	maxConditionDepth = 10

@@ -98,6 +98,11 @@ func conditionObject(c *api.Condition) object {
 }
 
 func actionObject(a *api.ActionDefinition) object {
+	// On the other types, these keys are ignored or refused as Buddy's.
+	ofScript := func(f field) field {
+		f.foreign = func() bool { return a.Type != "" && !KindOf(a.Type).Script }
+		return f
+	}
 	return object{"an action", []field{
 		token("action", &a.Name),
 		enum("type", &a.Type, actionTypes...),
@@ -108,6 +113,14 @@ func actionObject(a *api.ActionDefinition) object {
 		token("tf_workspace", &a.TFWorkspace),
 		arguments(&a.AdditionalArgs),
 		backendField(&a.Backend),
+		flag("terragrunt", &a.Terragrunt),
+		ofScript(enum("trigger_time", &a.TriggerTime, api.TriggerTimeSuccess, api.TriggerTimeFailure, api.TriggerTimeWarning,
+			api.TriggerTimeBackToSuccess, api.TriggerTimeTerminate, api.TriggerTimeAlways)),
+		optionalFlag("pull_requests", &a.PullRequests),
+		ofScript(enum("shell", &a.Shell, api.ShellBash, api.ShellSh).omitIf(a.Shell == api.ShellBash && KindOf(a.Type).Script)),
+		ofScript(commands("setup_commands", &a.SetupCommands)),
+		ofScript(commands("execute_commands", &a.ExecuteCommands).or("commands")),
+		flag("execute_every_command", &a.ExecuteEveryCommand),
 		token("plan_file_variable", &a.PlanFileVariable),
 		token("plan_file_path", &a.PlanFilePath),
 		objects("rules", &a.Rules, ruleObject),

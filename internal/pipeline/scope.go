@@ -61,9 +61,9 @@ type Scope struct {
 
 // Literals are variables whose values are worked out only when they are read. A $ in them is only a dollar sign.
 type Literals interface {
-	// Keys returns at least every key for which Value has a value.
+	// Keys returns at least every key that Find finds.
 	Keys() []string
-	Value(key string) (value string, ok bool)
+	Find(key string) (v Variable, ok bool)
 }
 
 // NewScope stacks layers of variables. Later ones win. A value may refer to other
@@ -81,8 +81,9 @@ func (s *Scope) stack(key string) []Variable {
 		return nil
 	}
 	if s.top != nil {
-		if value, ok := s.top.Value(key); ok {
-			return []Variable{{Key: key, Value: value, Literal: true}}
+		if v, ok := s.top.Find(key); ok {
+			v.Literal = true
+			return []Variable{v}
 		}
 	}
 	return s.stacks[key]
@@ -127,6 +128,9 @@ func (s *Scope) WithFiles(path func(key string) string) (*Scope, map[string]stri
 	}
 	return s.With(paths...), contents
 }
+
+// Has reports whether a variable is defined.
+func (s *Scope) Has(key string) bool { return len(s.stack(key)) > 0 }
 
 // Lookup returns a variable's expanded value, and whether it is defined.
 func (s *Scope) Lookup(key string) (value string, ok bool, err error) {

@@ -42,6 +42,9 @@ func (c checker) actions(def *api.PipelineDefinition) {
 		if KindOf(a.Type).Gate && (Parallel(*a) || i > 0 && Parallel(def.Actions[i-1])) {
 			c.fail("run_next", "an approval cannot run in parallel: remove run_next from it and from the action before it")
 		}
+		if KindOf(a.Type).Script {
+			c.scriptPlace(def.Actions, i)
+		}
 	}
 	for i := 0; i < len(def.Actions) && c.fault == nil; i++ {
 		if a := def.Actions[i]; KindOf(a.Type).AppliesPlan {
@@ -99,13 +102,22 @@ func (c checker) action(a *api.ActionDefinition) {
 		c.approval(a)
 		return
 	}
-	c.tool(a)
 	c.template("working_directory", a.WorkingDirectory, checkPath)
+	if kind.Script {
+		c.script(a)
+	}
+	if !kind.UsesTool {
+		return
+	}
+	c.tool(a)
 	c.template("tf_workspace", a.TFWorkspace, CheckWorkspace)
 	c.template("plan_file_path", a.PlanFilePath, checkPath)
 	c.check("additional_args", checkTypedArgs(a.AdditionalArgs, a.Type))
 	if a.Backend != nil {
 		checker{c.findings, c.path + ".backend", c.prefix + "backend: "}.backend(a.Backend, knownPath(a.WorkingDirectory))
+		if a.Terragrunt && a.Backend.Type == api.BackendArtifact {
+			c.fail("terragrunt", "Planward keeps no state for a Terragrunt unit: remove backend, and give the unit a remote_state")
+		}
 	}
 	if a.PlanFileVariable = bareKey(a.PlanFileVariable); a.PlanFileVariable != "" {
 		c.check("plan_file_variable", CheckVariableKey(a.PlanFileVariable))

@@ -39,7 +39,7 @@ func TestValidateRefusesJSON(t *testing.T) {
 		`{"name": "a\u0000"}`: "NUL",
 		`{"name": "a\nb"}`:    "line break",
 		`{"name": "p", "actions": [{"type": "TERRAFORM_PLAN"}]}`:                                        "action 1: its name is missing",
-		`{"name": "p", "actions": [{"name": "a", "type": "BUILD"}]}`:                                    `"BUILD" is not supported`,
+		`{"name": "p", "actions": [{"name": "a", "type": "SLACK"}]}`:                                    `"SLACK" is not supported`,
 		`{"name": "p", "actions": [{"name": "a", "type": "TERRAFORM_PLAN", "timeout": -1}]}`:            "timeout must be a whole number",
 		`{"name": "p", "trigger_conditions": [{"trigger_condition": "DATETIME", "trigger_days": [0]}]}`: "from 1 to 7",
 	} {

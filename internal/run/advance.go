@@ -19,6 +19,8 @@ type Env struct {
 	FolderStored bool
 	// Draining starts no step, and hands the run back to the queue once none is active.
 	Draining bool
+	// PreviousFailed says that the pipeline's last result on the run's ref was a failure.
+	PreviousFailed bool
 }
 
 // Next is what the run's holder has to do, besides running the Active steps.
@@ -51,7 +53,7 @@ func (r *Run) Advance(env Env) Next {
 		if len(r.Active()) > 0 {
 			return Next{}
 		}
-		if r.firstOpen() == nil {
+		if r.Conclusion == nil && r.firstOpen() == nil {
 			// The cancel came too late to stop anything.
 			return r.rest(env, api.StatusSuccessful, "")
 		}
@@ -59,6 +61,9 @@ func (r *Run) Advance(env Env) Next {
 	}
 	if r.Status != api.StatusInProgress {
 		return Next{}
+	}
+	if r.Conclusion != nil {
+		return r.advanceHandlers(env)
 	}
 
 	if !r.Admitted {
@@ -74,6 +79,10 @@ func (r *Run) Advance(env Env) Next {
 
 	actions, v := r.Input.Definition.Actions, r.view(env.Variables)
 	for first := 0; first < len(actions); {
+		if pipeline.IsHandler(actions[first]) {
+			first++
+			continue
+		}
 		last := first
 		for last+1 < len(actions) && pipeline.Parallel(actions[last]) {
 			last++
@@ -176,7 +185,7 @@ func (v *view) expand(env Env, index int) {
 	}
 	for i, values := range passes {
 		if i > 0 {
-			s = v.add(&Step{Index: index, Action: s.Action, Iteration: i})
+			s = v.add(&Step{Index: index, Action: s.Action, Standing: s.Standing, Iteration: i})
 			v.actions[index].steps, v.byID[s.ID] = append(v.actions[index].steps, s), s
 		}
 		for _, value := range values {
@@ -194,13 +203,13 @@ func (s *Step) fail(err error, now time.Time) {
 // decide settles whether a step runs, and leaves it queued, skipped or failed.
 func (v *view) decide(env Env, s *Step) {
 	def := v.Definition(s)
-	kind, err := pipeline.FindKind(def.Type)
-	if err != nil {
+	if _, err := pipeline.FindKind(def.Type); err != nil {
 		s.fail(err, env.Now)
 		return
 	}
+	kind := s.Kind()
 	if kind.Gate {
-		s.Covers = v.plansBefore(s)
+		s.Covers, s.Scripts = v.plansBefore(s), v.scriptsAround(s)
 	}
 	switch {
 	case def.Disabled:
@@ -209,6 +218,11 @@ func (v *view) decide(env Env, s *Step) {
 	case v.PullRequest != nil && !kind.InPullRequests:
 		s.skip("a pull request run only plans", env.Now)
 		return
+	case s.TriggerTime == api.TriggerTimeBackToSuccess && !env.PreviousFailed && !v.FailedBefore:
+		s.skip(notItsTime(s), env.Now)
+		return
+	case kind.Script:
+		s.Reads = v.planToRead(s)
 	}
 
 	if kind.AppliesPlan {
@@ -259,8 +273,8 @@ func (v *view) start(s *Step, now time.Time) {
 		return
 	}
 	for _, other := range v.active {
-		if other.Target.Directory == s.Target.Directory {
-			s.WaitingFor = fmt.Sprintf("%q, which uses the same working directory", other.Action.Name)
+		if why := whyNotBeside(s, other); why != "" {
+			s.WaitingFor = fmt.Sprintf("%q, %s", other.Action.Name, why)
 			return
 		}
 	}
@@ -275,13 +289,15 @@ func (v *view) start(s *Step, now time.Time) {
 }
 
 // NeedsSnapshot reports whether the folder holds work that is not stored and that a later step may need.
-func (r *Run) NeedsSnapshot() bool { return r.Unsaved && r.firstOpen() != nil }
+func (r *Run) NeedsSnapshot() bool {
+	return r.Unsaved && (r.firstOpen() != nil || r.mayHandleSuccess())
+}
 
 // MarkSaved notes that the snapshot now holds the run's folder.
 func (r *Run) MarkSaved() {
 	r.Unsaved = false
 	for _, s := range r.Steps {
-		if s.Kind().MakesPlan && s.Status == api.StatusSuccessful {
+		if !s.Kind().AppliesPlan && s.leftFiles() {
 			s.Saved = true
 		}
 	}

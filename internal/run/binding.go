@@ -9,6 +9,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/google/uuid"
@@ -20,6 +21,8 @@ import (
 // DefaultWorkspace is the tool's name for having no workspace.
 const DefaultWorkspace = "default"
 
+const madeWithMocks = "was made with mock outputs, so its plan cannot be applied: apply the units that it depends on, and run the pipeline again"
+
 // Target is what an action runs with and on, its variables expanded. An Apply's must equal its Plan's.
 type Target struct {
 	Tool            api.Tool `json:"tool"`
@@ -30,6 +33,7 @@ type Target struct {
 	Artifact        string   `json:"artifact,omitempty"`
 	ArtifactVersion string   `json:"artifact_version,omitempty"`
 	BackendDigest   string   `json:"backend_digest,omitempty"`
+	Terragrunt      bool     `json:"terragrunt,omitempty"`
 }
 
 // WorkspaceName is the workspace as the tool names it.
@@ -42,7 +46,7 @@ func (t Target) WorkspaceName() string {
 
 func (v *view) target(s *Step) (Target, error) {
 	def := v.Definition(s)
-	t := Target{Tool: def.Tool}
+	t := Target{Tool: def.Tool, Terragrunt: def.Terragrunt}
 	var backend api.Backend
 	if def.Backend != nil {
 		backend = *def.Backend
@@ -163,6 +167,9 @@ func (v *view) checkBinding(apply *Step) error {
 	if plan.Superseded || plan.Status != api.StatusSuccessful {
 		return fmt.Errorf("its Plan, %q, did not succeed, so its plan cannot be applied: %s", plan.Action.Name, plan.Error)
 	}
+	if plan.Mocked {
+		return fmt.Errorf("its Plan, %q, %s", plan.Action.Name, madeWithMocks)
+	}
 	if s := v.unconfirmed[plan.ID]; s != nil {
 		return fmt.Errorf("%q may already have applied this plan: run the pipeline again for a new one", s.Action.Name)
 	}
@@ -178,6 +185,7 @@ func (v *view) checkBinding(apply *Step) error {
 	}
 	for _, field := range [][3]string{
 		{"tool", string(got.Tool), string(want.Tool)},
+		{"terragrunt", strconv.FormatBool(got.Terragrunt), strconv.FormatBool(want.Terragrunt)},
 		{"version", got.Version, want.Version},
 		{"custom_binary_path", got.Binary, want.Binary},
 		{"working_directory", got.Directory, want.Directory},

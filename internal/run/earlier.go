@@ -23,6 +23,8 @@ type earlier struct {
 	sum []api.KeyValue
 	// byFile has the newest Plan with each plan file, and under "" the newest that was skipped.
 	byFile map[string]*Step
+	// scriptRisk is the gravest of the scripts'. It is empty if there is none.
+	scriptRisk api.Risk
 }
 
 func newEarlier() earlier {
@@ -46,6 +48,9 @@ func (e *earlier) add(action *iterations, planFileVariable string) {
 
 		if s.Plan != uuid.Nil && s.Status == api.StatusSuccessful {
 			e.applied[s.Plan], e.sum = true, nil
+		}
+		if s.Kind().Script && !s.Kind().Handler {
+			e.scriptRisk = graver(s.riskForLater(), e.scriptRisk)
 		}
 		if !s.Kind().MakesPlan {
 			continue
@@ -76,14 +81,15 @@ func (e *earlier) pendingSum() []api.KeyValue {
 }
 
 // exported returns a variable as s reads it: from the newest action that exports it, and there
-// from the iteration that goes with s or else the last.
-func (e *earlier) exported(key string, s *Step) (string, bool) {
+// from the iteration that goes with s or else the last. from is nil if none does.
+func (e *earlier) exported(key string, s *Step) (value string, from *Step) {
 	for _, action := range slices.Backward(e.exporters[key]) {
-		if value, ok := lastValue(e.exports[cmp.Or(action.matching(s), action.last())], key); ok {
-			return value, true
+		from := cmp.Or(action.matching(s), action.last())
+		if value, ok := lastValue(e.exports[from], key); ok {
+			return value, from
 		}
 	}
-	return "", false
+	return "", nil
 }
 
 func lastValue(vars []api.KeyValue, key string) (string, bool) {

@@ -13,6 +13,7 @@ const (
 	planPrefix  = "BUDDY_ACTION_TF_PLAN_"
 	applyPrefix = "BUDDY_ACTION_TF_APPLY_"
 	driftPrefix = "BUDDY_ACTION_TF_DRIFT_"
+	riskKey     = planPrefix + "RISK"
 )
 
 // Summary is what a run needs to know of a diff.
@@ -66,6 +67,9 @@ func Summarize(doc *api.TerraformPlan, actionType api.ActionType, failed bool) *
 
 // exports returns the variables that the step itself exports, with the empty ones.
 func (s *Step) exports(planFileVariable string) []api.KeyValue {
+	if s.Kind().Exports == pipeline.ExportsOutputs {
+		return s.Exported
+	}
 	summary := s.Summary
 	if s.Status == api.StatusSkipped {
 		summary = &noChanges
@@ -74,7 +78,7 @@ func (s *Step) exports(planFileVariable string) []api.KeyValue {
 		return nil
 	}
 	switch s.Kind().Exports {
-	case pipeline.ExportsNothing:
+	case pipeline.ExportsNothing, pipeline.ExportsOutputs:
 	case pipeline.ExportsApply:
 		failed := 0
 		if summary.Counts.Failed != nil {
@@ -89,7 +93,7 @@ func (s *Step) exports(planFileVariable string) []api.KeyValue {
 		}
 	case pipeline.ExportsPlan:
 		vars := append(s.common(planPrefix, summary),
-			api.KeyValue{Key: planPrefix + "RISK", Value: string(summary.Risk)},
+			api.KeyValue{Key: riskKey, Value: string(summary.Risk)},
 			api.KeyValue{Key: planPrefix + "OUTPUT_FILE", Value: s.PlanFile})
 		if planFileVariable != "" {
 			vars = append(vars, api.KeyValue{Key: planFileVariable, Value: s.PlanFile})
@@ -138,9 +142,7 @@ func together(plans []*Step) []api.KeyValue {
 		sum.Any = sum.Any || c.Any
 		sum.Destroyed = append(sum.Destroyed, c.Destroyed...)
 		sum.Replaced = append(sum.Replaced, c.Replaced...)
-		if plan.Summary.Risk.Rank() > risk.Rank() {
-			risk = plan.Summary.Risk
-		}
+		risk = graver(risk, plan.Summary.Risk)
 	}
-	return append(sum.variables(planPrefix), api.KeyValue{Key: planPrefix + "RISK", Value: string(risk)})
+	return append(sum.variables(planPrefix), api.KeyValue{Key: riskKey, Value: string(risk)})
 }

@@ -26,13 +26,16 @@ func (r *Run) openGate(s *Step, now time.Time) {
 	r.Status = api.StatusWaiting
 }
 
-// checkSomethingToApprove refuses a gate whose plans have all failed, as a denied one has. ignore_errors lets a run get that far.
+// checkSomethingToApprove refuses a gate whose plans have all failed, as a denied one has, or were made with mock outputs. ignore_errors lets a run get that far.
 func (r *Run) checkSomethingToApprove(gate *Step) error {
 	byID := r.stepsByID()
-	if len(gate.Covers) == 0 || slices.ContainsFunc(gate.Covers, func(id uuid.UUID) bool { return byID[id].Status == api.StatusSuccessful }) {
+	if len(gate.Covers) == 0 || slices.ContainsFunc(gate.Covers, func(id uuid.UUID) bool { return byID[id].Status == api.StatusSuccessful && !byID[id].Mocked }) {
 		return nil
 	}
 	plan := byID[gate.Covers[0]]
+	if plan.Status == api.StatusSuccessful {
+		return fault.Conflict("there is nothing to approve, since %q %s", plan.Action.Name, madeWithMocks)
+	}
 	return fault.Conflict("there is nothing to approve, since %q did not succeed and its plan cannot be applied: %s", plan.Action.Name, plan.Error)
 }
 
@@ -156,7 +159,7 @@ func (r *Run) TerminationReason() api.TerminationReason {
 		return ""
 	}
 	for _, s := range r.Current() {
-		if reason := s.TerminationReason(); reason != "" {
+		if reason := s.TerminationReason(); reason != "" && !s.Kind().Handler {
 			return reason
 		}
 	}

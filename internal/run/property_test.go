@@ -19,7 +19,7 @@ import (
 func TestMain(m *testing.M) {
 	// The same cases every time, unless the command line says otherwise.
 	_ = flag.Set("rapid.seed", "20300101")
-	_ = flag.Set("rapid.checks", "600")
+	_ = flag.Set("rapid.checks", "1500")
 	_ = flag.Set("rapid.nofailfile", "true")
 	os.Exit(m.Run())
 }
@@ -36,6 +36,12 @@ func drawPipeline(t *rapid.T) api.PipelineDefinition {
 		}
 		def.Actions = append(def.Actions, a)
 	}
+	perhapsAScript := func() {
+		if rapid.IntRange(0, 3).Draw(t, "script") == 3 {
+			add(drawScript(t))
+		}
+	}
+	perhapsAScript()
 	for stage := range rapid.IntRange(1, 2).Draw(t, "stages") {
 		var applies []api.ActionDefinition
 		for i, count := 0, rapid.IntRange(1, 2).Draw(t, "plans"); i < count; i++ {
@@ -53,6 +59,7 @@ func drawPipeline(t *rapid.T) api.PipelineDefinition {
 			add(plan)
 			applies = append(applies, apply)
 		}
+		perhapsAScript()
 		for range rapid.IntRange(0, 2).Draw(t, "gates") {
 			gate := api.ActionDefinition{Type: api.ActionApproval, RequiredApprovals: rapid.IntRange(1, 2).Draw(t, "required"), PreventSelfApproval: sometimes("no self")}
 			if sometimes("conditional") {
@@ -60,10 +67,12 @@ func drawPipeline(t *rapid.T) api.PipelineDefinition {
 			}
 			add(gate)
 		}
+		perhapsAScript()
 		for _, apply := range applies {
 			add(apply)
 		}
 	}
+	perhapsAScript()
 	return def
 }
 
@@ -79,6 +88,7 @@ type witness struct {
 	started  map[uuid.UUID]bool
 	rejected bool
 	tally    map[string]int
+	scripts  scriptWitness
 }
 
 func (w *witness) approve(p api.Person) {
@@ -106,6 +116,9 @@ func (w *witness) result(s *Step, result Result) {
 	if s.Action.Type == api.ActionApply && (!result.Failed || result.Unconfirmed) {
 		w.spent[s.Plan] = true
 	}
+	if result.Unconfirmed {
+		w.scripts.crashed[placeOf(s)] = true
+	}
 	w.finishStep(s, result)
 }
 
@@ -116,11 +129,15 @@ func (w *witness) check() {
 			w.t.Fatalf("%s runs in a shared directory, or in a run that is %s", s.Action.Name, w.Status)
 		}
 		directories[s.Target.Directory] = true
-		if s.Action.Type == api.ActionApply && !w.started[s.ID] {
-			w.started[s.ID] = true
+		if w.started[s.ID] {
+			continue
+		}
+		w.started[s.ID] = true
+		if w.checkStart(s); s.Action.Type == api.ActionApply {
 			w.checkApply(s)
 		}
 	}
+	w.checkResultStays()
 	if (w.Status == api.StatusWaiting) != (w.Gate() != nil) || w.Status == api.StatusWaiting && !w.folderStored {
 		w.t.Fatalf("the run is %s with gate %v, folderStored %t", w.Status, w.Gate(), w.folderStored)
 	}
@@ -184,6 +201,7 @@ func (w *witness) happen(event string) {
 	case event == "retry" || event == "succeed" && w.Status.Ended():
 		if w.Retry(runner, w.hasSnapshot) == nil {
 			w.tally["retries"]++
+			w.forgetHandlers()
 		}
 	case event == "time":
 		w.now = w.now.Add(rapid.SampledFrom([]time.Duration{time.Minute, pipeline.Timeout(api.ActionDefinition{Type: api.ActionApproval})}).Draw(t, "passes"))
@@ -195,6 +213,7 @@ func (w *witness) happen(event string) {
 	case event == "lose" && len(active) > 0:
 		for _, s := range active {
 			w.Launch(s.ID, Launch{})
+			w.scripts.crashed[placeOf(s)] = s.Launched
 		}
 		for _, s := range w.Lose(uuid.New(), "a", w.now) {
 			w.spent[s.Plan] = true
@@ -204,12 +223,15 @@ func (w *witness) happen(event string) {
 		for _, s := range w.current(func(s *Step) bool { return s.Lost }) {
 			failed := rapid.Bool().Draw(t, "failed")
 			w.HandIn(s.ID, uuid.Must(uuid.NewV7()), Result{Failed: failed}, w.now)
-			w.spent[s.Plan] = !failed
+			w.spent[s.Plan], w.scripts.crashed[placeOf(s)], w.scripts.result = !failed, !failed, ""
 		}
 	case len(active) > 0 && (event == "succeed" || event == "fail" || event == "kill"):
 		s := active[rapid.IntRange(0, len(active)-1).Draw(t, "step")]
 		result := destroys(rapid.SampledFrom([][]string{{"a.b"}, nil}).Draw(t, "destroyed")...)
-		result.Failed, result.Unconfirmed = event != "succeed", event == "kill" && s.Action.Type == api.ActionApply
+		result.Failed, result.Unconfirmed = event != "succeed", event == "kill" && w.mustNotRestart(s)
+		if w.Definition(s).ExecuteCommands != nil {
+			result.Summary = nil
+		}
 		w.result(s, result)
 	case event == "succeed":
 		w.now = w.now.Add(time.Minute)
@@ -227,6 +249,10 @@ func TestNoApplyWithoutItsGatesAndEveryRunEnds(t *testing.T) {
 		w := &witness{
 			machine: newMachine(drawPipeline(t)), t: t, tally: tally, approvals: map[int]map[uuid.UUID]map[int64]bool{},
 			destroying: map[uuid.UUID]bool{}, spent: map[uuid.UUID]bool{}, started: map[uuid.UUID]bool{},
+			scripts: scriptWitness{crashed: map[stepPlace]bool{}},
+		}
+		if rapid.IntRange(0, 7).Draw(t, "pull request") == 7 {
+			w.PullRequest = &api.PullRequest{Number: 1}
 		}
 		for _, event := range rapid.SliceOfN(rapid.SampledFrom(events), 10, 50).Draw(t, "events") {
 			w.happen(event)
@@ -241,7 +267,7 @@ func TestNoApplyWithoutItsGatesAndEveryRunEnds(t *testing.T) {
 		// Left alone, with results coming and nobody approving, it ends.
 		w.draining = false
 		for turns := 0; !w.Status.Ended(); turns++ {
-			if turns > 100 {
+			if turns > 200 {
 				t.Fatalf("the run stays %s", w.Status)
 			}
 			w.advance()
@@ -255,7 +281,7 @@ func TestNoApplyWithoutItsGatesAndEveryRunEnds(t *testing.T) {
 		}
 		w.check()
 	})
-	for _, what := range []string{"gated applies", "gated applies of a retried plan", "retries"} {
+	for _, what := range []string{"gated applies", "gated applies of a retried plan", "retries", "gated scripts", "scripts in pull requests", "handlers", "handlers after a lost node"} {
 		if tally[what] < 20 {
 			t.Errorf("only %d %s were tried", tally[what], what)
 		}

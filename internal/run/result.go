@@ -24,6 +24,13 @@ type Result struct {
 	Summary     *Summary
 	PlanFile    string
 	PlanSHA256  string
+	// Mocked says that a Plan was made with Terragrunt's mock outputs.
+	Mocked bool
+	// Secrets are values that the step has met, and that from now on count as encrypted ones do.
+	Secrets []string
+	// Scan and Outputs are a script's.
+	Scan    *ScanSummary
+	Outputs []Output
 	// Inputs holds, by key, what the step's plan says of the variables that the trigger set.
 	Inputs map[string]InputVerdict
 }
@@ -77,13 +84,17 @@ func (r *Run) record(s *Step, result Result, now time.Time) {
 	}
 	s.end(status, result.Error, now)
 	s.ExitCode, s.Recovered = result.ExitCode, result.Recovered
-	s.PlanFile, s.PlanSHA256 = result.PlanFile, result.PlanSHA256
-	s.Unconfirmed, s.Fatal = result.Unconfirmed, result.Unconfirmed
+	s.PlanFile, s.PlanSHA256, s.Mocked, s.Scan = result.PlanFile, result.PlanSHA256, result.Mocked, result.Scan
+	// Nobody need look into a handler whose end was not seen.
+	s.Unconfirmed, s.Fatal = result.Unconfirmed && !s.Kind().Handler, result.Unconfirmed
 	r.SetSummary(s, result.Summary)
+	r.keepOutputs(s, result.Outputs)
+	r.RememberSecrets(result.Secrets)
 	if len(result.Inputs) > 0 {
 		r.judgeTriggered(s, result.Inputs)
 	}
-	r.Unsaved = r.Unsaved || s.leftFiles() && r.PullRequest == nil
+	// A pull request applies nothing, so only a script can need its files.
+	r.Unsaved = r.Unsaved || s.leftFiles() && (r.PullRequest == nil || pipeline.HasScripts(r.Input.Definition.Actions))
 }
 
 // leftFiles reports whether later steps may need what an ended step left in the run's folder.
@@ -144,14 +155,18 @@ func (r *Run) Cancel(by api.Decision) error {
 
 // Lose ends a run whose node has gone, and returns the steps that may still be changing infrastructure there.
 func (r *Run) Lose(nodeID uuid.UUID, node string, now time.Time) (unconfirmed []*Step) {
+	if r.Conclusion != nil {
+		r.loseHandlers(node, now)
+		return nil
+	}
 	message := fmt.Sprintf("Node %s was lost while it ran this. No apply was cut short: retry the run.", node)
 	for _, s := range r.Active() {
 		s.end(api.StatusFailed, message, now)
 		s.Fatal = true
 		if s.MayHaveChangedWorld() {
 			s.Unconfirmed, s.Lost, s.Blocking, s.LostOn = true, true, true, nodeID
-			s.Error = fmt.Sprintf("Node %s was lost during this apply, which may still be running, so its result is unconfirmed. "+
-				"Start that node again and it hands the result in. If it is gone for good, check the resources and have an admin acknowledge this run.", node)
+			s.Error = fmt.Sprintf("Node %s was lost during this %s, which may still be running, so its result is unconfirmed. "+
+				"Start that node again and it hands the result in. If it is gone for good, check the resources and have an admin acknowledge this run.", node, s.Work())
 			unconfirmed = append(unconfirmed, s)
 		}
 	}
@@ -164,6 +179,14 @@ func (r *Run) Lose(nodeID uuid.UUID, node string, now time.Time) (unconfirmed []
 		r.Abort(message, now)
 	}
 	return unconfirmed
+}
+
+// Work is what messages call the work of a step that changes the world.
+func (s *Step) Work() string {
+	if s.Kind().Script {
+		return "script"
+	}
+	return "apply"
 }
 
 // AwaitsLostResult reports whether a lost node may yet hand in a result.
@@ -202,11 +225,13 @@ func (r *Run) HandIn(id, attempt uuid.UUID, result Result, now time.Time) *Step 
 
 	switch open := r.firstOpen(); {
 	case open == nil:
-		r.end(api.StatusSuccessful, "", now)
-	case open.Status == api.StatusNotExecuted:
-		r.Error = fmt.Sprintf("A lost node came back and reported %q. Retry the run to go on with %q.", s.Action.Name, open.Action.Name)
+		r.correctResult(api.StatusSuccessful, "", now)
+	case open.Status != api.StatusNotExecuted:
+		r.correctResult(api.StatusFailed, fmt.Sprintf("%s: %s", open.Action.Name, open.Error), now)
+	case s.Kind().Script:
+		r.correctResult(api.StatusFailed, fmt.Sprintf("A lost node came back and reported %q, but not its files. Run the pipeline again.", s.Action.Name), now)
 	default:
-		r.Error = fmt.Sprintf("%s: %s", open.Action.Name, open.Error)
+		r.correctResult(api.StatusFailed, fmt.Sprintf("A lost node came back and reported %q. Retry the run to go on with %q.", s.Action.Name, open.Action.Name), now)
 	}
 	return s
 }

@@ -20,7 +20,7 @@ func (r *Run) MayRetry() error {
 			return fault.Conflict("run %d, of a newer push, took this one's place: go on with that one, or run the pipeline again", s.NewerRun)
 		}
 		if s.Unconfirmed {
-			return fault.Conflict("the result of %q is unconfirmed, and its plan could create things twice: run the pipeline again for a new plan", s.Action.Name)
+			return fault.Conflict("the result of %q is unconfirmed, and a retry could do things twice: run the pipeline again", s.Action.Name)
 		}
 	}
 	return nil
@@ -32,7 +32,10 @@ func (r *Run) Retry(by api.Person, hasSnapshot bool) error {
 		return err
 	}
 	steps := r.Current()
-	replan, err := r.plansToRedo(steps, hasSnapshot)
+	redo, err := r.plansToRedo(steps, hasSnapshot)
+	if err == nil {
+		err = r.addScriptsToRedo(redo, steps, hasSnapshot)
+	}
 	if err != nil {
 		return err
 	}
@@ -42,23 +45,38 @@ func (r *Run) Retry(by api.Person, hasSnapshot bool) error {
 	if open := r.firstOpen(); open != nil {
 		resume = open.Index
 	}
-	firstPlan := len(r.Input.Definition.Actions)
-	for plan := range replan {
-		firstPlan = min(firstPlan, plan.Index)
+	first := len(r.Input.Definition.Actions)
+	for s := range redo {
+		first = min(first, s.Index)
 	}
 	for _, s := range steps {
 		switch {
-		case s.Status == api.StatusNotExecuted:
-			*s = Step{ID: s.ID, Index: s.Index, Action: s.Action, Iteration: s.Iteration, Loop: s.Loop, Previous: s.Previous, Status: api.StatusInitial}
-		case replan[s],
+		case s.Status == api.StatusNotExecuted, s.Kind().Handler && s.Status == api.StatusSkipped:
+			*s = Step{ID: s.ID, Index: s.Index, Action: s.Action, Standing: s.Standing, Iteration: s.Iteration, Loop: s.Loop, Previous: s.Previous, Status: api.StatusInitial}
+		case redo[s], s.Kind().Handler,
 			s.Index >= resume && !r.done(s),
-			// What was decided from the old plan is decided again.
-			s.Index > firstPlan && (s.Kind().Gate || s.Status == api.StatusSkipped):
+			// What was decided or found from the old plan or the old files is decided again.
+			s.Index > first && (s.Kind().Gate || s.Preparatory || s.Status == api.StatusSkipped):
 			r.reattempt(s)
 		}
 	}
 	r.Involved = append(r.Involved, by)
-	r.Status, r.Error, r.Finished, r.Unsaved = api.StatusEnqueued, "", nil, false
+	r.FailedBefore = r.FailedBefore || r.Status == api.StatusFailed
+	r.Status, r.Error, r.Finished, r.Unsaved, r.Conclusion = api.StatusEnqueued, "", nil, false, nil
+	return nil
+}
+
+// addScriptsToRedo adds the scripts whose files are no longer stored. One that may have changed the world is never run twice for that.
+func (r *Run) addScriptsToRedo(redo map[*Step]bool, steps []*Step, hasSnapshot bool) error {
+	for _, s := range steps {
+		if !s.Kind().Script || !s.leftFiles() || !r.done(s) || s.Saved && hasSnapshot {
+			continue
+		}
+		if s.Kind().ChangesWorld {
+			return fault.Conflict("the files that %q left are no longer stored: run the pipeline again", s.Action.Name)
+		}
+		redo[s] = true
+	}
 	return nil
 }
 

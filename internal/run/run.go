@@ -51,6 +51,10 @@ type Run struct {
 	Admitted bool `json:"admitted,omitempty"`
 	// Unsaved says that the run's folder holds work which its snapshot lacks.
 	Unsaved bool `json:"unsaved,omitempty"`
+	// Conclusion is the result of a run that goes on only for its handlers, or has done so.
+	Conclusion *Conclusion `json:"conclusion,omitempty"`
+	// FailedBefore says that the run was retried after a failure.
+	FailedBefore bool `json:"failed_before,omitempty"`
 }
 
 // Input is what a run was started with. It may hold secrets.
@@ -62,6 +66,8 @@ type Input struct {
 	// Secrets are the encrypted values that its actions have met. A plan file
 	// still holds one after its variable has been changed.
 	Secrets []string `json:"secrets,omitempty"`
+	// SecretOutputs are, by step, the values that a script exported and that hold a secret.
+	SecretOutputs map[uuid.UUID]map[string]string `json:"secret_outputs,omitempty"`
 }
 
 // Step is one attempt at one iteration of one action: an action execution.
@@ -73,6 +79,7 @@ type Step struct {
 	Loop       []api.KeyValue `json:"loop,omitempty"`
 	Previous   []uuid.UUID    `json:"previous,omitempty"`
 	Superseded bool           `json:"superseded,omitempty"`
+	pipeline.Standing
 
 	Status      api.Status    `json:"status"`
 	WaitingFor  string        `json:"waiting_for,omitempty"`
@@ -96,13 +103,22 @@ type Step struct {
 	Launched bool `json:"launched,omitempty"`
 	Launch
 
+	// Saved says that the snapshot holds the files that a Plan or a script left.
+	Saved bool `json:"saved,omitempty"`
+
 	// Of a Plan.
 	PlanFile   string `json:"plan_file,omitempty"`
 	PlanSHA256 string `json:"plan_sha256,omitempty"`
-	Saved      bool   `json:"saved,omitempty"` // the snapshot holds its file
+	Mocked     bool   `json:"mocked,omitempty"` // made with Terragrunt's mock outputs
+
+	// Of a script.
+	Reads uuid.UUID    `json:"reads,omitzero"` // the Plan whose JSON it gets
+	Scan  *ScanSummary `json:"scan,omitempty"` // nil without SARIF and report
 
 	// Of an Apply.
-	Plan        uuid.UUID `json:"plan,omitzero"`
+	Plan uuid.UUID `json:"plan,omitzero"`
+
+	// Of a step that changes the world.
 	Unconfirmed bool      `json:"unconfirmed,omitempty"`
 	Lost        bool      `json:"lost,omitempty"`     // its node may yet hand in the result
 	Blocking    bool      `json:"blocking,omitempty"` // lost, and not acknowledged
@@ -110,13 +126,14 @@ type Step struct {
 	LostOn      uuid.UUID `json:"lost_on,omitzero"` // the id of that node
 
 	// Of a gate.
-	Description string         `json:"description,omitempty"`
-	Covers      []uuid.UUID    `json:"covers,omitempty"`
-	Required    int            `json:"required,omitempty"`
-	NoSelf      bool           `json:"no_self,omitempty"`
-	Approvals   []api.Decision `json:"approvals,omitempty"`
-	Expires     *time.Time     `json:"expires,omitempty"`
-	Rejected    bool           `json:"rejected,omitempty"`
+	Description string           `json:"description,omitempty"`
+	Covers      []uuid.UUID      `json:"covers,omitempty"`
+	Scripts     []api.GateScript `json:"scripts,omitempty"`
+	Required    int              `json:"required,omitempty"`
+	NoSelf      bool             `json:"no_self,omitempty"`
+	Approvals   []api.Decision   `json:"approvals,omitempty"`
+	Expires     *time.Time       `json:"expires,omitempty"`
+	Rejected    bool             `json:"rejected,omitempty"`
 	// NewerRun is the run for which terminate_stale_runs ended it.
 	NewerRun int64 `json:"newer_run,omitempty"`
 }
@@ -161,7 +178,7 @@ func New(def api.PipelineDefinition, req Request, now time.Time) *Run {
 		r.User, r.Involved = req.Pusher, append(r.Involved, api.Person{Email: req.Pusher})
 	}
 	for i, a := range def.Actions {
-		r.add(&Step{Index: i, Action: api.ActionRef{ID: a.ID, Name: a.Name, Type: a.Type}})
+		r.add(&Step{Index: i, Action: api.ActionRef{ID: a.ID, Name: a.Name, Type: a.Type}, Standing: pipeline.StandingOf(def.Actions, i)})
 	}
 	return r
 }
@@ -183,7 +200,7 @@ func (r *Run) add(s *Step) *Step {
 func (r *Run) reattempt(s *Step) *Step {
 	s.Superseded = true
 	return r.add(&Step{
-		Index: s.Index, Action: s.Action, Iteration: s.Iteration, Loop: s.Loop,
+		Index: s.Index, Action: s.Action, Standing: s.Standing, Iteration: s.Iteration, Loop: s.Loop,
 		Previous: append(slices.Clone(s.Previous), s.ID),
 	})
 }
@@ -235,8 +252,8 @@ func (s *Step) Active() bool {
 	return s.Status == api.StatusInProgress || s.Status == api.StatusTerminating
 }
 
-// Kind returns what is known of the step's type of action.
-func (s *Step) Kind() pipeline.Kind { return pipeline.KindOf(s.Action.Type) }
+// Kind returns what is known of the step's type of action, in its place.
+func (s *Step) Kind() pipeline.Kind { return pipeline.KindOf(s.Action.Type).At(s.Standing) }
 
 // MayHaveChangedWorld reports whether the step was launched and is of a kind that changes infrastructure.
 func (s *Step) MayHaveChangedWorld() bool { return s.Launched && s.Kind().ChangesWorld }
@@ -276,15 +293,18 @@ func (r *Run) Tag() string {
 
 // done reports whether the run may go on past s.
 func (r *Run) done(s *Step) bool {
+	if s.Kind().Handler {
+		return s.Status.Ended()
+	}
 	if s.Status == api.StatusFailed {
 		return !s.Fatal && r.Definition(s).IgnoreErrors
 	}
 	return s.Status == api.StatusSuccessful || s.Status == api.StatusSkipped
 }
 
-// firstOpen returns the first step that the run may not go on past, or nil.
+// firstOpen returns the first step that the run may not go on past, or nil. Handlers do not count.
 func (r *Run) firstOpen() *Step {
-	if open := r.current(func(s *Step) bool { return !r.done(s) }); len(open) > 0 {
+	if open := r.current(func(s *Step) bool { return !s.Kind().Handler && !r.done(s) }); len(open) > 0 {
 		return open[0]
 	}
 	return nil
@@ -297,13 +317,4 @@ func (s *Step) end(status api.Status, message string, now time.Time) {
 func (s *Step) skip(why string, now time.Time) {
 	s.SkipReason = why
 	s.end(api.StatusSkipped, "", now)
-}
-
-func (r *Run) end(status api.Status, message string, now time.Time) {
-	r.Status, r.Error, r.Finished = status, message, &now
-	for _, s := range r.Steps {
-		if !s.Status.Ended() {
-			s.Status, s.WaitingFor = api.StatusNotExecuted, ""
-		}
-	}
 }

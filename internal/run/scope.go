@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/google/uuid"
+
 	"github.com/planward/planward/api"
 	"github.com/planward/planward/internal/pipeline"
 )
@@ -50,7 +52,9 @@ func (v *view) scope(s *Step) *pipeline.Scope {
 
 // maskedScope is scope with a placeholder for each secret.
 func (v *view) maskedScope(s *Step) *pipeline.Scope {
-	return v.reach(s.Index).masked.WithLiterals(v.stepVariables(s))
+	masked := v.stepVariables(s)
+	masked.masked = true
+	return v.reach(s.Index).masked.WithLiterals(masked)
 }
 
 // stepVariables are what a step reads besides the declared variables.
@@ -59,10 +63,14 @@ type stepVariables struct {
 	// own win over what earlier actions export.
 	own     []api.KeyValue
 	earlier *earlier
+	// declared win over what scripts export.
+	declared      *pipeline.Scope
+	secretOutputs map[uuid.UUID]map[string]string
+	masked        bool
 }
 
 func (v *view) stepVariables(s *Step) stepVariables {
-	v.reach(s.Index)
+	facts := v.reach(s.Index)
 	var plans []api.KeyValue
 	if own := v.byID[s.Plan]; own != nil && own.Summary != nil {
 		plans = own.exports("")
@@ -73,10 +81,23 @@ func (v *view) stepVariables(s *Step) stepVariables {
 	if s.Loop != nil {
 		loopIndex = strconv.Itoa(s.Iteration + 1)
 	}
-	return stepVariables{step: s, earlier: &v.earlier, own: slices.Concat(plans, s.Loop, []api.KeyValue{
+	sv := stepVariables{step: s, earlier: &v.earlier, declared: facts.declared, secretOutputs: v.Input.SecretOutputs}
+	sv.own = slices.Concat(plans, s.Loop, []api.KeyValue{
 		{Key: "BUDDY_ACTION_ID", Value: strconv.FormatInt(v.Definition(s).ID, 10)},
 		{Key: "BUDDY_RUN_LOOP_I", Value: loopIndex},
-	})}
+	})
+	if risk := v.earlier.scriptRisk; risk != "" {
+		ofPlans, _ := sv.Find(riskKey)
+		sv.own = append(sv.own, api.KeyValue{Key: riskKey, Value: string(graver(risk, api.Risk(ofPlans.Value)))})
+	}
+	if s.Kind().Handler {
+		name := api.KeyValue{Key: "BUDDY_FAILED_ACTION_NAME"}
+		if failed := v.FailedStep(); failed != nil {
+			name.Value = failed.Action.Name
+		}
+		sv.own = append(sv.own, name)
+	}
+	return sv
 }
 
 func (sv stepVariables) Keys() []string {
@@ -87,11 +108,19 @@ func (sv stepVariables) Keys() []string {
 	return keys
 }
 
-func (sv stepVariables) Value(key string) (string, bool) {
+func (sv stepVariables) Find(key string) (pipeline.Variable, bool) {
 	if value, ok := lastValue(sv.own, key); ok {
-		return value, true
+		return pipeline.Variable{Key: key, Value: value}, true
 	}
-	return sv.earlier.exported(key, sv.step)
+	value, from := sv.earlier.exported(key, sv.step)
+	if from == nil || from.Kind().Script && sv.declared.Has(key) {
+		return pipeline.Variable{}, false
+	}
+	secret, isSecret := sv.secretOutputs[from.ID][key]
+	if isSecret && !sv.masked {
+		value = secret
+	}
+	return pipeline.Variable{Key: key, Value: value, Secret: isSecret}, true
 }
 
 func (r *Run) baseScope(vars Variables, action *api.ActionDefinition, mask bool) *pipeline.Scope {

@@ -23,7 +23,8 @@ func (r *Run) ShowTriggered(vars Variables) {
 			}
 		}
 	}
-	plans, referenced := slices.ContainsFunc(def.Actions, plansOrChecks), map[string]bool{}
+	usesTool := slices.ContainsFunc(def.Actions, func(a api.ActionDefinition) bool { return !a.Disabled && pipeline.KindOf(a.Type).UsesTool })
+	referenced := map[string]bool{}
 	for text := range passedOn {
 		for _, key := range pipeline.References(text) {
 			referenced[key] = true
@@ -36,7 +37,7 @@ func (r *Run) ShowTriggered(vars Variables) {
 			continue // Of a key that is given twice, the last value counts.
 		}
 		shown := api.ExecutionVariable{Key: set.Key, Encrypted: encrypted[set.Key]}
-		shown.Withheld = !shown.Encrypted && plans && (strings.HasPrefix(set.Key, "TF_") || referenced[set.Key])
+		shown.Withheld = !shown.Encrypted && usesTool && (strings.HasPrefix(set.Key, "TF_") || referenced[set.Key])
 		if !shown.Encrypted && !shown.Withheld {
 			shown.Value = value
 		}

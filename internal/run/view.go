@@ -72,6 +72,9 @@ func (v *view) reach(index int) *actionFacts {
 	for groupStart > 0 && pipeline.Parallel(actions[groupStart-1]) {
 		groupStart--
 	}
+	if pipeline.IsHandler(actions[index]) {
+		groupStart = len(actions) // It runs after all of them, wherever it stands.
+	}
 	for next := len(v.earlier.actions); next < groupStart; next++ {
 		v.earlier.add(&v.actions[next], actions[next].PlanFileVariable)
 	}

@@ -93,7 +93,7 @@ func Run(ctx context.Context, cfg Config, up func(context.Context, *Server) erro
 		return err
 	}
 	self, err := node.Start(node.Config{
-		DB: db, Engine: runs, Executor: steps, Notifier: notifier, Hub: hub, Log: log,
+		DB: db, Engine: runs, Executor: steps, Notifier: notifier, Hub: hub, Links: links, Log: log,
 		Identity: identity, Lease: cfg.Lease, Retention: cfg.Retention, Workers: cfg.Workers, DrainTimeout: cfg.DrainTimeout, StopGrace: cfg.StopGrace,
 	})
 	if err != nil {

@@ -59,7 +59,7 @@ type decodedDiff struct {
 	from *origin
 }
 
-// FindDiff returns an action execution with its terraformPlan, if it has one. The caller must not change what either holds.
+// FindDiff returns an action execution with its terraformPlan or its scan, if it has one. The caller must not change what either holds.
 func (s *Service) FindDiff(ctx context.Context, c *auth.Caller, at At) (*api.ActionExecutionDetail, error) {
 	if d, ok := s.decoded.get(at.StepID); ok && s.mayServe(ctx, c, at, d.from) {
 		return &api.ActionExecutionDetail{ActionExecution: d.head, TerraformPlan: d.Doc}, nil
@@ -70,9 +70,12 @@ func (s *Service) FindDiff(ctx context.Context, c *auth.Caller, at At) (*api.Act
 	}
 	detail := &api.ActionExecutionDetail{ActionExecution: s.actionExecution(r, step)}
 	var d decodedDiff
-	if step.Summary != nil {
+	switch {
+	case step.Summary != nil:
 		d, err = s.finishedDiff(ctx, r, step)
-	} else if step.Active() {
+	case step.Scan != nil:
+		detail.Scan, err = s.db.FindScan(ctx, step.ID)
+	case step.Active():
 		d, err = s.runningDiff(ctx, r, step)
 		detail.Progress = d.Progress
 	}
@@ -120,8 +123,11 @@ type Document struct {
 	seq int64
 }
 
-func newDocument(head api.ActionExecution, plan []byte) (*Document, error) {
-	start, err := json.Marshal(head)
+func newDocument(head api.ActionExecution, scan api.Scan, plan []byte) (*Document, error) {
+	start, err := json.Marshal(struct {
+		api.ActionExecution
+		api.Scan
+	}{head, scan})
 	if err != nil {
 		return nil, err
 	}
@@ -148,7 +154,13 @@ func (s *Service) FindActionExecution(ctx context.Context, c *auth.Caller, at At
 		}
 	}
 	if !from.finished && running.Doc == nil {
-		return newDocument(head, []byte("null"))
+		var scan api.Scan
+		if step.Scan != nil {
+			if scan, err = s.db.FindScan(ctx, step.ID); err != nil {
+				return nil, err
+			}
+		}
+		return newDocument(head, scan, []byte("null"))
 	}
 	ofRun, err := json.Marshal(head)
 	if err != nil {
@@ -176,7 +188,7 @@ func (s *Service) readDocument(ctx context.Context, r *store.Run, step *run.Step
 		if err != nil {
 			return nil, err
 		}
-		return newDocument(head, plan)
+		return newDocument(head, api.Scan{}, plan)
 	}
 	// The newest statuses also serve the readers who came while this one waited for its turn.
 	running, err := s.runningDiff(ctx, r, step)
@@ -192,7 +204,7 @@ func (s *Service) readDocument(ctx context.Context, r *store.Run, step *run.Step
 	if err != nil {
 		return nil, err
 	}
-	d, err := newDocument(head, plan)
+	d, err := newDocument(head, api.Scan{}, plan)
 	if err == nil {
 		d.seq = running.Seq
 	}

@@ -88,7 +88,7 @@ func (s *Service) actionExecution(r *store.Run, step *run.Step) api.ActionExecut
 		Attempt: len(step.Previous) + 1, PreviousAttempts: each(step.Previous, uuid.UUID.String), Loop: step.Loop,
 		Description: step.Description, WorkingDirectory: step.Target.Directory, TFWorkspace: step.Target.Workspace,
 		Plans: each(step.Covers, uuid.UUID.String), RequiredApprovals: step.Required, Approvals: step.Approvals, ExpiryDate: step.Expires,
-		Unconfirmed: step.Unconfirmed, Blocking: step.Blocking,
+		Unconfirmed: step.Unconfirmed, Blocking: step.Blocking, Scripts: step.Scripts, TriggerTime: step.TriggerTime, Risk: step.Risk(),
 		OutputtedVariables: append([]api.KeyValue{}, step.Exported...),
 	}
 	if step.Finished != nil {
@@ -107,7 +107,10 @@ func (s *Service) actionExecution(r *store.Run, step *run.Step) api.ActionExecut
 		a.RecoveredStateURL = a.URL + "/recovered_state"
 	}
 	if sum := step.Summary; sum != nil {
-		a.Counts, a.Summary, a.Risk, a.DriftCount = &sum.Counts, sum.Text, sum.Risk, len(sum.Drifted)
+		a.Counts, a.Summary, a.DriftCount = &sum.Counts, sum.Text, len(sum.Drifted)
+	}
+	if scan := step.Scan; scan != nil {
+		a.FindingCount, a.HasReport = scan.Findings, scan.HasReport
 	}
 	return a
 }

@@ -101,14 +101,10 @@ const (
 )
 
 func stepArgs(s *run.Step) pgx.NamedArgs {
-	args := pgx.NamedArgs{
+	return pgx.NamedArgs{
 		"id": s.ID, "type": s.Action.Type, "status": s.Status, "started_at": s.Started, "finished_at": s.Finished,
-		"working_directory": asText(s.Target.Directory), "tf_workspace": asText(s.Target.Workspace), "risk": "", "drift_count": s.DriftCount(),
+		"working_directory": asText(s.Target.Directory), "tf_workspace": asText(s.Target.Workspace), "risk": s.Risk(), "drift_count": s.DriftCount(),
 	}
-	if s.Summary != nil {
-		args["risk"] = s.Summary.Risk
-	}
-	return args
 }
 
 // asText replaces what a text column cannot hold. A step that failed on a bad directory keeps that directory as it was given.

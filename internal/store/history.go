@@ -68,3 +68,11 @@ func (q *Queries) findRunsApplyingSince(ctx context.Context, base *Run, except i
 		base.Place.ProjectID, base.PipelineID, base.ID, except, base.Started, api.TriggerPullRequest,
 		pipeline.TypesWhere(func(k pipeline.Kind) bool { return k.ChangesWorld }), slices.Collect(maps.Keys(directories)), maxHistory+1)
 }
+
+// PreviousRunFailed reports whether the last run before r, of its pipeline and on its ref, to succeed or fail has failed.
+func (q *Queries) PreviousRunFailed(ctx context.Context, r *Run) (bool, error) {
+	failed, err := value[bool](ctx, q, `SELECT status = $4 FROM runs
+		WHERE pipeline_id = $1 AND ref = $2 AND id < $3 AND status IN ($4, $5) AND trigger <> $6 ORDER BY id DESC LIMIT 1`,
+		r.PipelineID, r.Ref, r.ID, api.StatusFailed, api.StatusSuccessful, api.TriggerPullRequest)
+	return failed, IgnoreNotFound(err)
+}

@@ -57,6 +57,7 @@ type StateSource string
 
 const (
 	SourceApply      StateSource = "APPLY"
+	SourceScript     StateSource = "SCRIPT"
 	SourceUpload     StateSource = "UPLOAD"
 	SourceRepository StateSource = "REPOSITORY"
 )

@@ -28,6 +28,7 @@ var functions = template.FuncMap{
 	"person":    func(p api.Person) string { return cmp.Or(p.Name, p.Email) },
 	"trigger":   func(t api.Trigger) string { return cmp.Or(triggerWords[t], string(t)) },
 	"runBadge":  runBadge, "stepBadge": stepBadge, "stepName": stepName, "elapsed": elapsed, "planned": planned, "kind": pipeline.KindOf,
+	"place": render.Place, "findingCount": render.FindingCount, "triggerTime": func(t api.TriggerTime) string { return triggerTimeWords[t] },
 	"identity": render.Identity, "incidentalWords": render.IncidentalWords, "reviewWords": render.ReviewWords, "onlyOutputs": render.OnlyOutputsChange,
 }
 

@@ -27,6 +27,8 @@ type gateView struct {
 	api.ActionExecution
 	Waiting bool
 	Covered []coveredPlan
+	// ScriptsBefore have run, and ScriptsAfter run once it is approved.
+	ScriptsBefore, ScriptsAfter []*gateScript
 	// Losses counts what the plans that are yet to be applied destroy or replace.
 	Losses int
 	// Risky says that those plans have a finding above LOW, beside which nothing should look like an all-clear.
@@ -107,7 +109,7 @@ func (s *server) cover(r *request, run *service.RunOverview, gate *gateView) err
 		gate.Unread = gate.Unread || detail.Status != api.StatusSuccessful && detail.Status != api.StatusSkipped
 		gate.Covered = append(gate.Covered, plan)
 	}
-	return nil
+	return s.nameScripts(r, run, gate)
 }
 
 // graveFindings gives headlines alone, since the links of a whole finding take a pass over every row.

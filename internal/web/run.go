@@ -28,9 +28,11 @@ type runPage struct {
 	// Pinned says that the address names Step, so the page stays on it as the run goes on.
 	Pinned bool
 
-	Diff      *diffView
-	Gates     []*gateView
-	Failure   *failureView
+	Diff    *diffView
+	Gates   []*gateView
+	Failure *failureView
+	// Script is set where Step is one.
+	Script    *api.ActionExecutionDetail
 	Log       *logView
 	Timelines []timeline
 
@@ -143,6 +145,10 @@ func focus(run *service.RunOverview) api.ActionExecution {
 	if i := slices.IndexFunc(steps, running); i >= 0 {
 		return steps[i]
 	}
+	// A handler is no part of the result.
+	if main := slices.DeleteFunc(slices.Clone(steps), func(a api.ActionExecution) bool { return a.TriggerTime != "" }); len(main) > 0 {
+		steps = main
+	}
 	for _, wanted := range []func(api.ActionExecution) bool{
 		func(a api.ActionExecution) bool { return a.Unconfirmed },
 		func(a api.ActionExecution) bool {
@@ -200,7 +206,9 @@ func (s *server) fillRun(r *request, p *runPage) (err error) {
 	if p.Step.Status.Ended() && p.Step.Status == shown.Status {
 		p.Failure = newFailure(r, shown)
 	}
-	p.Timelines = timelines(r, p.Run, shown)
+	if p.Timelines = timelines(r, p.Run, shown); pipeline.KindOf(p.Step.Action.Type).Script {
+		p.Script = shown
+	}
 
 	// A gate shows what it covers. An Apply that is starting keeps its plan's rows on the page until it has its own.
 	if plan, ok := gravestPlan(p.Run, p.Step); ok && shown.TerraformPlan == nil && (pipeline.KindOf(p.Step.Action.Type).Gate || running(p.Step)) {

@@ -95,6 +95,9 @@ func (c *Counter) Script(name string) string {
 	return fmt.Sprintf("exec 3<>/dev/tcp/127.0.0.1/%d && echo %s >&3 && read code <&3", c.port, name)
 }
 
+// Command is a command of a script action that reports as name, and fails as it is told to.
+func (c *Counter) Command(name string) string { return c.Script(name) + ` && (exit "$code")` }
+
 // Provisioner is a block that reports as name, which may hold ${...}.
 func (c *Counter) Provisioner(name string) string {
 	return fmt.Sprintf("\n  provisioner \"local-exec\" {\n    interpreter = [\"bash\", \"-c\"]\n    command = \"%s && exit $code\"\n  }\n", c.Script(name))

@@ -70,11 +70,20 @@ func Binary(t testing.TB) string {
 // Env is an environment in which planward finds the tools, Postgres and the providers, and nothing of the user's.
 func Env(t testing.TB) []string {
 	t.Helper()
-	path := []string{filepath.Dir(testenv.Tofu(t)), filepath.Dir(testenv.Terraform(t)), filepath.Dir(testenv.PostgresBin(t, "postgres")), os.Getenv("PATH")}
 	return []string{
-		"HOME=" + t.TempDir(), "TF_CLI_CONFIG_FILE=" + ToolConfig(t, testenv.ProviderMirror(t)), "PATH=" + strings.Join(path, string(os.PathListSeparator)),
+		"HOME=" + t.TempDir(), "TF_CLI_CONFIG_FILE=" + ToolConfig(t, testenv.ProviderMirror(t)), Path(t),
 		"GORACE=atexit_sleep_ms=0", // The race detector would wait a second at each exit.
 	}
+}
+
+// Path is the PATH entry of Env, with the directories of further programs.
+func Path(t testing.TB, programs ...string) string {
+	t.Helper()
+	path := []string{filepath.Dir(testenv.Tofu(t)), filepath.Dir(testenv.Terraform(t)), filepath.Dir(testenv.PostgresBin(t, "postgres"))}
+	for _, program := range programs {
+		path = append(path, filepath.Dir(program))
+	}
+	return "PATH=" + strings.Join(append(path, os.Getenv("PATH")), string(os.PathListSeparator))
 }
 
 // ToolConfig returns the path of a CLI configuration with which the tools take providers from those mirrors alone.

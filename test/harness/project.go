@@ -233,6 +233,16 @@ func (r *Run) Step(name string) *api.ActionExecutionDetail {
 	return r.Steps(name)[0]
 }
 
+// Statuses returns the status of each action by name, for a loop that of its last iteration.
+func (r *Run) Statuses() map[string]api.Status {
+	r.t.Helper()
+	statuses := map[string]api.Status{}
+	for _, a := range r.Now().ActionExecutions {
+		statuses[a.Action.Name] = a.Status
+	}
+	return statuses
+}
+
 // Log returns the whole log of Step(name).
 func (r *Run) Log(name string) string {
 	r.t.Helper()

@@ -136,7 +136,7 @@ func (s *soak) result(e *api.Execution) string {
 		{"its node was lost", "was lost while"},
 		{"its node was lost in the apply", "was lost during"},
 		{"it was cancelled while its node was away", "the action was stopped"},
-		{"its node died as it started the tool", "no record of this apply"},
+		{"its node died as it started the tool", "no record of this action"},
 		{"its node died as it started the tool", "no command ran"},
 	} {
 		if strings.Contains(e.ErrorMessage, cause.text) {

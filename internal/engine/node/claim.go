@@ -177,14 +177,14 @@ func (n *Node) claim(ctx context.Context, runID int64, takeQueued bool) (*store.
 }
 
 func (n *Node) takeFromQueue(ctx context.Context, q *store.Queries, r *store.Run) error {
-	if next, _, err := engine.FindTurn(ctx, q, r); err != nil || next.ID != r.ID {
+	if next, _, err := engine.FindTurn(ctx, q, r); err != nil || next.ID != r.ID || n.owesResult(r) {
 		return err
 	}
 	if isClosed(n.draining) {
 		return errDraining
 	}
-	// A retry may have waited in the queue while a newer run applied.
-	if err := engine.CheckMayGoOn(ctx, q, r); err != nil {
+	// A retry may have waited in the queue while a newer run applied. A run's handlers apply nothing.
+	if err := engine.CheckMayGoOn(ctx, q, r); err != nil && r.Conclusion == nil {
 		refusal, ok := fault.As(err)
 		if !ok {
 			return err

@@ -44,6 +44,9 @@ const (
 
 // unrecordedOutcome stands in for an outcome that cannot be worked out or stored. The step's state is kept as a recovered one, which is stored unread.
 func unrecordedOutcome(ctx context.Context, q *store.Queries, log *slog.Logger, runID int64, step *run.Step, state []byte) outcome {
+	if step.Launched && step.Kind().Handler {
+		return outcome{result: run.Result{Failed: true, Final: true, Error: resultUnrecorded + "The handler is not started again."}}
+	}
 	if !step.MayHaveChangedWorld() {
 		return outcome{result: run.Result{Failed: true, Final: true, Error: resultUnrecorded + "Nothing was changed."}}
 	}

@@ -158,8 +158,13 @@ func (h *holder) advance(ctx context.Context, commit *api.Revision, last *endedS
 		if env.Variables, err = q.FindRunVariables(ctx, r.Place); err != nil {
 			return err
 		}
+		if r.AsksForPreviousResult() {
+			if env.PreviousFailed, err = q.PreviousRunFailed(ctx, r); err != nil {
+				return err
+			}
+		}
 		next = r.Advance(env)
-		if h.snapshotErr != nil && !r.Status.Ended() {
+		if h.snapshotErr != nil && !r.Status.Ended() && r.Conclusion == nil {
 			r.Abort(h.snapshotErr.Error(), env.Now)
 		}
 		return nil
@@ -199,7 +204,7 @@ func (h *holder) startAndStopSteps(ctx context.Context) {
 			stop(errShutDown)
 		}
 		if !running {
-			s := &stepRecorder{claimedRun: h.claimedRun, hub: h.node.cfg.Hub, lease: h.node.lease, run: h.run, step: step}
+			s := &stepRecorder{claimedRun: h.claimedRun, hub: h.node.cfg.Hub, lease: h.node.lease, links: h.node.cfg.Links, run: h.run, step: step}
 			go func() {
 				o, err := s.execute(ctx, stopped, h.folder)
 				h.ended <- endedStep{s.step, o, err}

@@ -34,8 +34,8 @@ func createKeptState(ctx context.Context, q *store.Queries, projectID int64, key
 	return state, err
 }
 
-// saveKeptState saves what an Apply has made of its kept state. It declines where
-// the Apply has lost its claim and another version has come since.
+// saveKeptState saves what a step has made of its kept state. It declines where
+// the step has lost its claim and another version has come since.
 func saveKeptState(ctx context.Context, q *store.Queries, r *store.Run, step *run.Step, raw []byte) (saved bool, err error) {
 	info, err := statefile.Read(raw)
 	if err != nil || step.StateID == 0 {
@@ -57,6 +57,8 @@ func saveKeptState(ctx context.Context, q *store.Queries, r *store.Run, step *ru
 		}
 	}
 	version := store.NewStateVersion(info, store.SourceApply)
-	version.Step = self
+	if version.Step = self; step.Kind().Script {
+		version.Source = store.SourceScript
+	}
 	return true, q.SaveStateVersion(ctx, &state, version, raw)
 }

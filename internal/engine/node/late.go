@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	lateWithoutRecord = "The node came back and has no record of this apply, so it is not running, and its result is unconfirmed. " +
+	lateWithoutRecord = "The node came back and has no record of this action, so it is not running, and its result is unconfirmed. " +
 		"Check the resources, and run the pipeline again."
 	lateAfterNewerState = "The node came back with this result after a newer state had been made, which stays and lacks what this apply did. " +
 		"Have an admin download the recovered state, and import or remove what only that one holds."
@@ -35,7 +35,7 @@ func (n *Node) cleanUpLeftovers(ctx context.Context, runID int64) error {
 	}
 	var awaited []*run.Step
 	if r != nil {
-		awaited = slices.DeleteFunc(r.Current(), func(s *run.Step) bool { return !s.Lost || s.LostOn != n.cfg.Identity.ID })
+		awaited = slices.DeleteFunc(r.Current(), func(s *run.Step) bool { return !n.isLostHere(s) })
 	}
 	started := folder.Unrecorded()
 	for _, id := range started {
@@ -63,6 +63,13 @@ func (n *Node) cleanUpLeftovers(ctx context.Context, runID int64) error {
 	}
 	return folder.Discard(ctx)
 }
+
+// owesResult reports whether this node has yet to hand in a lost result of the run. It must not take the run before, since that would delete the folder.
+func (n *Node) owesResult(r *store.Run) bool {
+	return slices.ContainsFunc(r.Current(), n.isLostHere) && n.cfg.Executor.Folder(r.ID).Exists()
+}
+
+func (n *Node) isLostHere(s *run.Step) bool { return s.Lost && s.LostOn == n.cfg.Identity.ID }
 
 // stopUnwanted interrupts a lost Apply when it is cancelled, when the node shuts
 // down, or when it is acknowledged, since from then on others may start beside it.
@@ -200,7 +207,7 @@ func (n *Node) handIn(ctx context.Context, r *store.Run, lost *run.Step, o outco
 					return err
 				}
 			}
-			return o.saveRecovered(ctx, q, attempt)
+			return o.saveRest(ctx, q, r, attempt)
 		})
 		return err
 	}

@@ -45,42 +45,53 @@ func (s *stepRecorder) changeAndReload(ctx context.Context, change engine.Change
 
 // launchWithoutClaim is for a step that only reads its kept state, if it has one.
 func (s *stepRecorder) launchWithoutClaim(ctx context.Context, q *store.Queries, r *store.Run, l executor.Launch) (executor.KeptState, error) {
-	kept, key := executor.KeptState{Kept: l.RemoteBackend == ""}, stateKey(s.step.Target)
-	state, err := q.FindStateByKey(ctx, r.Place.ProjectID, key)
-	if err := store.IgnoreNotFound(err); err != nil {
+	kept := executor.KeptState{Kept: s.step.Kind().UsesTool && l.RemoteBackend == ""}
+	state, err := s.findOwnState(ctx, q, r, l)
+	if err == nil {
+		err = s.recordLaunch(ctx, q, r, l, state)
+	}
+	if err != nil {
 		return kept, err
 	}
-	switch {
-	case !kept.Kept && state.Resources > 0:
-		return kept, fault.Conflict("the configuration now declares the backend %q, but Planward keeps a state with %d resources for %s. "+
-			"To migrate it: download it (states/%d/download), run `tofu state push` with it against the new backend, and DELETE states/%[4]d",
-			l.RemoteBackend, state.Resources, key.Describe(), state.ID)
-	case !kept.Kept:
-		state = store.State{}
-	case state.Version > 0:
-	case r.PullRequest != nil:
-		// A branch that nobody has reviewed must not plant a state, so its file is used and not kept.
+	if r.PullRequest != nil && state.Version == 0 {
 		kept.File = l.CommittedState
-		return kept, s.recordLaunch(ctx, q, r, l, state)
-	default:
-		if state, err = createKeptState(ctx, q, r.Place.ProjectID, key, l.CommittedState); err != nil {
-			return kept, err
-		}
-	}
-	if err := s.recordLaunch(ctx, q, r, l, state); err != nil {
-		return kept, err
+		return kept, nil
 	}
 	kept.File, err = q.FindStateFile(ctx, state.ID, state.Version)
 	return kept, err
 }
 
-// launchWithClaim is for a step that writes its kept state. It waits for its turn on that state until giveUp ends.
+// findOwnState returns the kept state of a step that has no Plan to take it from, and makes it if need be.
+// It is zero where the step uses no tool, or its configuration has a backend of its own.
+func (s *stepRecorder) findOwnState(ctx context.Context, q *store.Queries, r *store.Run, l executor.Launch) (store.State, error) {
+	if !s.step.Kind().UsesTool {
+		return store.State{}, nil
+	}
+	key := stateKey(s.step.Target)
+	state, err := q.FindStateByKey(ctx, r.Place.ProjectID, key)
+	switch err = store.IgnoreNotFound(err); {
+	case err != nil:
+		return state, err
+	case l.RemoteBackend != "" && state.Resources > 0:
+		return state, fault.Conflict("the configuration now declares the backend %q, but Planward keeps a state with %d resources for %s. "+
+			"To migrate it: download it (states/%d/download), run `tofu state push` with it against the new backend, and DELETE states/%[4]d",
+			l.RemoteBackend, state.Resources, key.Describe(), state.ID)
+	case l.RemoteBackend != "":
+		return store.State{}, nil
+	case state.Version > 0, r.PullRequest != nil:
+		// A branch that nobody has reviewed must not plant a state, so its file is used and not kept.
+		return state, nil
+	}
+	return createKeptState(ctx, q, r.Place.ProjectID, key, l.CommittedState)
+}
+
+// launchWithClaim is for a step that changes the world, and writes its kept state if it has one. It waits for its turn on that state until giveUp ends.
 func (s *stepRecorder) launchWithClaim(ctx, giveUp context.Context, l executor.Launch) (kept executor.KeptState, _ error) {
 	for {
 		var ahead *store.Run
 		err := s.changeAndReload(ctx, func(q *store.Queries, r *store.Run) (err error) {
 			var state store.State
-			if state, ahead, err = s.claimState(ctx, q, r); err != nil || ahead != nil {
+			if state, ahead, err = s.claimState(ctx, q, r, l); err != nil || ahead != nil {
 				return err
 			}
 			kept, err = s.launchOnClaimed(ctx, q, r, l, state)
@@ -102,25 +113,29 @@ func (s *stepRecorder) launchWithClaim(ctx, giveUp context.Context, l executor.L
 	}
 }
 
-// claimState claims the kept state of the step's Plan, or returns the run whose Apply has it.
-// The state is zero where the configuration has a backend of its own.
-func (s *stepRecorder) claimState(ctx context.Context, q *store.Queries, r *store.Run) (state store.State, ahead *store.Run, _ error) {
-	const unconfirmed = "an apply of run %d on %s is unconfirmed and may still be running. Start its node again, or have an admin acknowledge that run; then run the pipeline again"
+// claimState claims the step's kept state, which for an Apply is that of its Plan, or returns the run that has it.
+// The state is zero where the step has none.
+func (s *stepRecorder) claimState(ctx context.Context, q *store.Queries, r *store.Run, l executor.Launch) (state store.State, ahead *store.Run, _ error) {
+	const unconfirmed = "an apply or script of run %d on %s is unconfirmed and may still be running. Start its node again, or have an admin acknowledge that run; then run the pipeline again"
 	if id, err := q.FindBlockingRun(ctx, r.PipelineID); err == nil {
 		return state, nil, fault.Conflict(unconfirmed, id, "this pipeline")
 	} else if !errors.Is(err, store.ErrNotFound) {
 		return state, nil, err
 	}
 
-	plan := r.Step(s.step.Plan)
-	if plan.StateID == 0 {
-		return state, nil, nil
+	var err error
+	if plan := r.Step(s.step.Plan); plan != nil {
+		state.ID = plan.StateID
+	} else {
+		state, err = s.findOwnState(ctx, q, r, l)
 	}
-	state, err := q.LockState(ctx, r.Place.ProjectID, plan.StateID)
-	if err != nil {
+	if err != nil || state.ID == 0 {
+		return store.State{}, nil, err
+	}
+	if state, err = q.LockState(ctx, r.Place.ProjectID, state.ID); err != nil {
 		return state, nil, err
 	}
-	if key := stateKey(plan.Target); state.Retired != nil || state.StateKey != key {
+	if key := stateKey(s.step.Target); state.Retired != nil || state.StateKey != key {
 		return state, nil, fault.Conflict("the kept state of %s was renamed or deleted after the plan was made: run the pipeline again", key.Describe())
 	}
 	if other := state.LockedBy; other.Valid && other.UUID != s.step.ID {
@@ -145,16 +160,29 @@ func (s *stepRecorder) launchOnClaimed(ctx context.Context, q *store.Queries, r 
 	if kept.File, err = q.FindStateFile(ctx, state.ID, state.Version); err != nil {
 		return kept, err
 	}
-	// The tool goes by the serial, which an upload cannot raise in an encrypted state.
-	if state.Source == store.SourceUpload && state.Version != r.Step(s.step.Plan).StateVersion {
-		if info, err := statefile.Read(kept.File); err == nil && info.Encrypted {
-			return kept, fault.Conflict("the saved plan is stale, since a state was uploaded after it was made: run the pipeline again")
+	if plan := r.Step(s.step.Plan); plan != nil && state.Version != plan.StateVersion {
+		if err := checkSerialCanTell(state, kept.File); err != nil {
+			return kept, err
 		}
 	}
 	if err := q.AddAppliedSecrets(ctx, r.Place.ProjectID, r.Input.Secrets); err != nil {
 		return kept, err
 	}
 	return kept, q.NoteApply(ctx, r.PipelineID, r.ID)
+}
+
+// checkSerialCanTell refuses a plan that was made on an earlier version of the state, where the tool, which goes by the serial, might not.
+func checkSerialCanTell(state store.State, file []byte) error {
+	switch state.Source { //nolint:exhaustive // The others always raise the serial.
+	case store.SourceScript:
+		return fault.Conflict("the saved plan is stale, since a TERRAFORM action changed the state after it was made: run the pipeline again")
+	case store.SourceUpload:
+		// An upload cannot raise the serial of an encrypted state.
+		if info, err := statefile.Read(file); err == nil && info.Encrypted {
+			return fault.Conflict("the saved plan is stale, since a state was uploaded after it was made: run the pipeline again")
+		}
+	}
+	return nil
 }
 
 // recordLaunch notes in a locked run that the tool is about to start on that state.

@@ -16,6 +16,7 @@ import (
 	"github.com/planward/planward/internal/engine/live"
 	"github.com/planward/planward/internal/executor"
 	"github.com/planward/planward/internal/fault"
+	"github.com/planward/planward/internal/link"
 	"github.com/planward/planward/internal/notify"
 	"github.com/planward/planward/internal/store"
 )
@@ -30,6 +31,7 @@ type Config struct {
 	Executor *executor.Executor
 	Notifier *notify.Notifier
 	Hub      *live.Hub
+	Links    link.Base
 	Log      *slog.Logger
 
 	Identity  store.Node

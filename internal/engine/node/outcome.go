@@ -54,12 +54,14 @@ func (p planRecord) copyReview(doc *api.TerraformPlan) {
 type outcome struct {
 	result run.Result
 	diff   *store.Diff
+	// scan is stored if result has its summary.
+	scan api.Scan
 	// state is the kept state, and recovered one that could not be saved in its place.
 	state, recovered []byte
 }
 
 func newOutcome(step *run.Step, fromPlan planRecord, ended executor.Outcome) (o outcome, err error) {
-	o = outcome{result: ended.Result, state: ended.State, recovered: ended.RecoveredState}
+	o = outcome{result: ended.Result, scan: ended.Scan, state: ended.State, recovered: ended.RecoveredState}
 	if ended.Diff == nil {
 		return o, nil
 	}
@@ -125,7 +127,7 @@ func (o outcome) record(ctx context.Context, q *store.Queries, r *store.Run, id 
 		return err
 	}
 	r.Finish(id, o.result, store.Now())
-	return o.saveRecovered(ctx, q, id)
+	return o.saveRest(ctx, q, r, id)
 }
 
 // saveState saves the kept state and ends the step's claim on it. A state that may not take its place becomes a recovered one.
@@ -155,7 +157,18 @@ func (o *outcome) saveDiff(ctx context.Context, q *store.Queries, r *store.Run, 
 	return q.SaveDiff(ctx, r.Place.ProjectID, id, o.diff, store.Now())
 }
 
-func (o *outcome) saveRecovered(ctx context.Context, q *store.Queries, id uuid.UUID) error {
+// saveRest stores what is left of an outcome once the locked run has its result.
+func (o *outcome) saveRest(ctx context.Context, q *store.Queries, r *store.Run, id uuid.UUID) error {
+	if o.result.Scan != nil {
+		if err := q.SaveScan(ctx, id, o.scan); err != nil {
+			return err
+		}
+	}
+	if r.Input.SecretOutputs[id] != nil || len(o.result.Secrets) > 0 {
+		if err := q.SaveRunInput(ctx, r); err != nil {
+			return err
+		}
+	}
 	if o.recovered == nil {
 		return nil
 	}

@@ -35,7 +35,8 @@ func (h *holder) readRepository(ctx context.Context, watch *live.Watch) (*api.Re
 	r, x := h.run, h.node.cfg.Executor
 	// Where the changes stay unknown, the conditions on them hold.
 	needsChanges := !r.Force && pipeline.WatchesChanges(r.Input.Definition)
-	if r.Commit != nil && !needsChanges || r.Status == api.StatusTerminating {
+	// The handlers of a run that could not get its commit do without.
+	if r.Commit != nil && !needsChanges || r.Status == api.StatusTerminating || r.Commit == nil && r.Conclusion != nil {
 		return r.Commit, nil
 	}
 	repo, err := h.findRepository(ctx, r.Place.ProjectID)

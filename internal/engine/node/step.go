@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/google/uuid"
+
 	"github.com/planward/planward/api"
 	"github.com/planward/planward/internal/engine/live"
 	"github.com/planward/planward/internal/executor"
+	"github.com/planward/planward/internal/link"
 	"github.com/planward/planward/internal/run"
 	"github.com/planward/planward/internal/store"
 )
@@ -18,6 +21,7 @@ type stepRecorder struct {
 	claimedRun
 	hub   *live.Hub
 	lease *lease
+	links link.Base
 
 	// run and step are as they were when this last read them.
 	run  *store.Run
@@ -28,7 +32,7 @@ type stepRecorder struct {
 	storedLines *int
 }
 
-const restartedWithoutRecord = "The node was restarted and has no record of this apply, " +
+const restartedWithoutRecord = "The node was restarted and has no record of this action, " +
 	"so its result is unconfirmed. Check the resources, and run the pipeline again."
 
 // execute has the step run in folder, and returns its outcome ready to be stored.
@@ -78,6 +82,7 @@ func (s *stepRecorder) Inputs(ctx context.Context) (in executor.Inputs, err erro
 	if in.Repository, err = s.findRepository(ctx, s.run.Place.ProjectID); err != nil {
 		return in, err
 	}
+	in.RunURL = s.links.To(link.Run(s.run)).HTMLURL
 	err = store.Retry(ctx, s.log, func() (err error) {
 		if in.Variables, err = s.db.FindRunVariables(ctx, s.run.Place); err == nil {
 			in.AppliedSecrets, err = s.db.FindAppliedSecrets(ctx, s.run.Place.ProjectID)
@@ -92,6 +97,20 @@ func (s *stepRecorder) Snapshot(ctx context.Context) io.Reader {
 		return nil
 	}
 	return s.db.OpenSnapshot(ctx, s.log, s.run.ID)
+}
+
+func (s *stepRecorder) FindDiffJSON(ctx context.Context, step uuid.UUID) ([]byte, error) {
+	return store.RetryValue(ctx, s.log, func() ([]byte, error) { return s.db.FindDiffJSON(ctx, step) })
+}
+
+func (s *stepRecorder) FindLogTail(ctx context.Context, step uuid.UUID, lines int) ([]string, error) {
+	return store.RetryValue(ctx, s.log, func() ([]string, error) {
+		total, err := s.db.CountLogLines(ctx, s.run.ID, step)
+		if err != nil {
+			return nil, err
+		}
+		return s.db.FindLogLines(ctx, s.run.ID, step, store.Window{Offset: max(total-lines, 0), Limit: lines})
+	})
 }
 
 func (s *stepRecorder) AppendLog(ctx context.Context, offset int, lines []string) error {

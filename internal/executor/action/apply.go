@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"os"
@@ -23,6 +24,7 @@ var errPlanUnread = errors.New("the plan could not be read while it was applied,
 func (f *follower) followApply() Result {
 	result := Result{Workspace: f.Workspace}
 	f.followText(cmdProviders)
+	f.followText(cmdInit)
 	apply := f.beginDiff()
 
 	began, accepted, touched := f.begin(cmdApply), false, false
@@ -34,7 +36,9 @@ func (f *follower) followApply() Result {
 	if began {
 		result.ErroredState = f.readState(path.Join(f.Dir, workdir.ErroredState))
 		result.State = sound(f.readState(f.StatePath)) // While the closing show runs.
-		outcome = f.outcome()
+		if outcome = f.outcome(); f.Terragrunt {
+			outcome = f.engineOutcome(outcome)
+		}
 		unsaved := f.StatePath != "" && result.State == nil && touched
 		outcome.StateLost = outcome.StateLost || unsaved || len(result.ErroredState) > 0
 		if f.begin(cmdShowState) {
@@ -58,6 +62,9 @@ func (f *follower) followApply() Result {
 		result.Unconfirmed = result.Unconfirmed || diff.Unconfirmed(result.Diff)
 	} else if accepted || outcome.ExitCode == 0 {
 		result.Unconfirmed, problem = true, errPlanUnread
+	}
+	if f.Terragrunt && outcome.ExitCode != 0 {
+		problem = cmp.Or(problem, errEngineFailed)
 	}
 	if f.lost && f.applyOfEarlierBoot() && !f.succeeded(cmdApply) {
 		result.Unconfirmed = true

@@ -81,11 +81,15 @@ func (r *Runner) list(runID int64, suffix string) []uuid.UUID {
 	return ids
 }
 
-func (f folder) home() string        { return f.homeDir }
-func (f folder) initOnly() string    { return filepath.Join(f.private, "init") }
-func (f folder) pluginCache() string { return filepath.Join(f.private, "plugins") }
-func (f folder) schemas() string     { return filepath.Join(f.private, "schemas") }
-func (f folder) recordFile() string  { return filepath.Join(string(f.shim), "action") }
+func (f folder) home() string              { return f.homeDir }
+func (f folder) initOnly() string          { return filepath.Join(f.private, "init") }
+func (f folder) pluginCache() string       { return filepath.Join(f.private, "plugins") }
+func (f folder) schemas() string           { return filepath.Join(f.private, "schemas") }
+func (f folder) scriptInputs() string      { return filepath.Join(f.private, "script") }
+func (f folder) scriptResults() string     { return filepath.Join(f.private, "results") }
+func (f folder) programs() string          { return filepath.Join(f.private, "programs") }
+func (f folder) unitNotes() tool.UnitNotes { return tool.UnitNotes(filepath.Join(f.private, "unit")) }
+func (f folder) recordFile() string        { return filepath.Join(string(f.shim), "action") }
 
 // files holds the FILE variables. A plan may record such a path, so its Apply gets the same one.
 func (f folder) files(spec Spec) string {
@@ -104,15 +108,15 @@ func (f folder) has(kind string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// markStarted can succeed only once. For an Apply the mark names the boot and
+// markStarted can succeed only once. For an action that must not run twice, the mark names the boot and
 // is synced, since one that a power cut undid would let it run twice.
-func (f folder) markStarted(apply bool) error {
+func (f folder) markStarted(once bool) error {
 	file, err := os.OpenFile(f.mark(startedMark), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	if !apply {
+	if !once {
 		return nil
 	}
 	if _, err := file.WriteString(shim.BootID() + "\n"); err != nil {
@@ -129,7 +133,13 @@ func (f folder) applyOfEarlierBoot() bool {
 
 // record is what Follow and Forget need to know of a Spec.
 type record struct {
-	Type api.ActionType
+	Type     api.ActionType
+	Standing pipeline.Standing
+	// Script lacks the Diff.
+	Script                    Script
+	Terragrunt, ScriptsFollow bool
+	// WorkingDirectory is where commands start. Dir is where the tool runs, which differs once Terragrunt has chosen.
+	WorkingDirectory string
 	// Dir, PlanFile and StatePath are paths in the checkout. StatePath is empty unless the state is kept.
 	Dir, PlanFile, StatePath string
 	// Backend is the backend's type.
@@ -140,6 +150,7 @@ type record struct {
 	Home string
 	// StateSum is the SHA-256 of the state that was put in place.
 	StateSum       [sha256.Size]byte
+	HadState       bool
 	Workspace      string
 	Secrets, Notes []string
 	Warnings       []Warning
@@ -150,6 +161,8 @@ type record struct {
 	// The limits are those at the start, so that every Follow gives the same log.
 	MaxPlanBytes, MaxLogBytes int64
 }
+
+func (r record) kind() pipeline.Kind { return pipeline.KindOf(r.Type).At(r.Standing) }
 
 func (f folder) writeRecord(rec record) error {
 	raw, err := json.Marshal(rec)
@@ -185,6 +198,9 @@ func (f folder) clean() error {
 }
 
 func (f folder) cleanCheckout(rec record) error {
+	if !rec.kind().UsesTool {
+		return nil
+	}
 	checkout, err := f.run.Checkout()
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -196,7 +212,14 @@ func (f folder) cleanCheckout(rec record) error {
 	if rec.StatePath != "" {
 		failures = append(failures, f.run.WithdrawState(rec.StatePath))
 	}
-	if pipeline.KindOf(rec.Type).ChecksDrift {
+	if rec.Terragrunt {
+		rec.Dir, _ = f.unitNotes().Dir(checkout.Name())
+		failures = append(failures, f.run.ClearUnitInits())
+	}
+	if rec.kind().Script {
+		failures = append(failures, f.run.ClearStateBackups(rec.Dir), f.run.ClearStateBackups(path.Dir(rec.StatePath)))
+	}
+	if rec.kind().ChecksDrift {
 		failures = append(failures, checkout.RemoveAll(rec.PlanFile))
 	}
 	return errors.Join(failures...)

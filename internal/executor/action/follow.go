@@ -17,7 +17,6 @@ import (
 	"github.com/planward/planward/internal/executor/shim"
 	"github.com/planward/planward/internal/executor/tool"
 	"github.com/planward/planward/internal/executor/workdir/providers"
-	"github.com/planward/planward/internal/pipeline"
 	"github.com/planward/planward/internal/plan/event"
 	"github.com/planward/planward/internal/plan/redact"
 )
@@ -57,6 +56,8 @@ type follower struct {
 	// complaints holds each command's first error, not yet scrubbed.
 	complaints  map[string]string
 	diagnostics []event.Event
+	// fromDependencies are the secrets that a Terragrunt unit has got from others.
+	fromDependencies []string
 	// deferred is what the log holds back, unless deferredBytes has passed maxDeferredBytes.
 	deferred      []string
 	deferredBytes int
@@ -93,11 +94,17 @@ func (r *Runner) Follow(ctx context.Context, runID int64, id uuid.UUID, o Observ
 	}
 
 	var result Result
-	if pipeline.KindOf(f.Type).AppliesPlan {
+	switch kind := f.kind(); {
+	case kind.Script:
+		result = f.followScript()
+	case kind.AppliesPlan:
 		result = f.followApply()
-	} else {
+	default:
 		result = f.followPlan()
 	}
+	result.Secrets = f.fromDependencies
+	// Only a full disk makes this fail, and with it any script. That must not cost an Apply its result.
+	_ = f.keepSecrets()
 	if f.err != nil {
 		return Result{}, f.err
 	}
@@ -161,11 +168,18 @@ func (f *follower) find(kind shim.Kind, command string) *shim.Entry {
 
 func (f *follower) commands() []shim.Command { return slices.Concat(f.job.Stages...) }
 
-// begin waits until the command starts and logs it, or says that it never will.
-func (f *follower) begin(name string) bool {
-	commands := f.commands()
-	i := slices.IndexFunc(commands, func(c shim.Command) bool { return c.Name == name })
-	if i < 0 {
+func (f *follower) command(name string) (shim.Command, bool) {
+	for _, c := range f.commands() {
+		if c.Name == name {
+			return c, true
+		}
+	}
+	return shim.Command{}, false
+}
+
+// awaitStart waits until the command starts, or says that it never will.
+func (f *follower) awaitStart(name string) bool {
+	if _, exists := f.command(name); !exists {
 		return false
 	}
 	for f.find(shim.Starting, name) == nil {
@@ -174,10 +188,16 @@ func (f *follower) begin(name string) bool {
 		}
 		f.wait(outputInterval)
 	}
-	if argv := commands[i].Argv; argv != nil {
-		f.log.add("$ " + tool.Display(argv[0], argv[1:], f.scrubber.Text))
-	}
 	return true
+}
+
+// begin is awaitStart, and logs the command.
+func (f *follower) begin(name string) bool {
+	started := f.awaitStart(name)
+	if c, _ := f.command(name); started && c.Argv != nil {
+		f.log.add("$ " + tool.Display(c.Argv[0], c.Argv[1:], f.scrubber.Text))
+	}
+	return started
 }
 
 func (f *follower) finished(name string) bool {
@@ -295,9 +315,14 @@ func (f *follower) followText(name string) {
 }
 
 func (f *follower) logStderr(name string) {
+	f.learnDependencies()
 	out := prose{follower: f}
 	out.readFile(f.shim.Stderr(name), 0, out.add)
-	if lines := out.flush(); f.complaints[name] == "" {
+	lines := out.flush()
+	if f.Terragrunt && f.complaints[name] == "" {
+		f.complaints[name] = f.terragruntError(lines)
+	}
+	if f.complaints[name] == "" {
 		f.complaints[name] = event.FirstTextError(lines)
 	}
 }
@@ -332,6 +357,7 @@ func (f *follower) followEvents(name string, observe func(event.Event), pause fu
 
 // logDeferred logs the rest of a command's output, once the closing show has named the secrets.
 func (f *follower) logDeferred(name string) {
+	f.learnDependencies()
 	if f.deferredBytes <= maxDeferredBytes {
 		for _, text := range f.deferred {
 			f.say(text)

@@ -21,7 +21,9 @@ import (
 type site struct {
 	checkout *os.Root
 	// dir has no symlink in it, so a path can be joined to it as the tool would.
-	dir     string
+	dir string
+	// toolDir is dir, but for the Apply of a Terragrunt unit.
+	toolDir string
 	module  *tool.Module
 	backend tool.Backend
 	// statePath is empty for a remote backend.
@@ -71,19 +73,29 @@ func (r *Runner) survey(checkout *os.Root, spec Spec) (site, error) {
 	if s.dir, err = findDir(checkout, path.Clean(spec.WorkingDirectory)); err != nil {
 		return s, err
 	}
+	if s.toolDir = s.dir; !spec.kind().UsesTool {
+		return s, nil
+	}
 	// An absolute path is that of a FILE variable, or of one that the operator lets commands read.
 	if file := spec.BackendConfigFile; file != "" && !path.IsAbs(file) {
 		if err := pipeline.CheckPathFrom(s.dir, file); err != nil {
 			return s, fmt.Errorf("backend.config_file: %w", err)
 		}
 	}
-	if s.module, err = tool.ReadModule(checkout, s.dir, tool.DefaultRegistry(spec.Binary)); err != nil {
+	read := tool.ReadModule
+	if spec.Terragrunt != "" {
+		read = tool.ReadUnit
+	}
+	if s.module, err = read(checkout, s.dir, tool.DefaultRegistry(spec.Binary)); err != nil {
 		return s, err
 	}
 	s.module.SetInputs(r.inputs(spec))
-	if pipeline.KindOf(spec.Type).AppliesPlan {
-		s.backend, err = restoreInit(workdir.Open(r.config.DataDir, spec.RunID), s, spec)
-	} else {
+	switch {
+	case spec.kind().AppliesPlan:
+		err = s.restoreInit(workdir.Open(r.config.DataDir, spec.RunID), spec)
+	case spec.Terragrunt != "":
+		s.backend = tool.UnitBackend
+	default:
 		s.backend, err = s.module.Backend(spec.BackendConfig, spec.BackendConfigFile)
 	}
 	if err != nil || s.backend.Remote() {
@@ -103,16 +115,21 @@ func (r *Runner) inputs(spec Spec) tool.Inputs {
 	return in
 }
 
-// restoreInit brings back what the init of an Apply's Plan left, and returns the backend that it
+// restoreInit brings back what the init of an Apply's Plan left, and takes the backend that it
 // set up. The plan file holds that one, whatever the variables in the configuration say by now.
-func restoreInit(run *workdir.Run, s site, spec Spec) (backend tool.Backend, err error) {
-	if err = run.RestoreInit(spec.PlanID, s.dir); err == nil {
-		backend, err = tool.InitialisedBackend(s.checkout, s.dir)
+func (s *site) restoreInit(run *workdir.Run, spec Spec) (err error) {
+	if spec.Terragrunt != "" {
+		if s.toolDir, err = plannedUnitDir(run, spec); err != nil {
+			return err
+		}
+	}
+	if err = run.RestoreInit(spec.PlanID, s.toolDir); err == nil {
+		s.backend, err = tool.InitialisedBackend(s.checkout, s.toolDir)
 	}
 	if err != nil {
-		return backend, fmt.Errorf("cannot bring back the Plan's .terraform (%w): %s", err, runAgain)
+		return fmt.Errorf("cannot bring back the Plan's .terraform (%w): %s", err, runAgain)
 	}
-	return backend, nil
+	return nil
 }
 
 func findDir(checkout *os.Root, dir string) (string, error) {

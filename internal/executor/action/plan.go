@@ -7,7 +7,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/planward/planward/internal/pipeline"
+	"github.com/planward/planward/internal/executor/workdir"
 	"github.com/planward/planward/internal/plan/diff"
 	"github.com/planward/planward/internal/plan/event"
 )
@@ -24,21 +24,30 @@ func (f *follower) followPlan() Result {
 			}
 		}))
 	}
+	if f.begin(cmdRender) {
+		// Its warnings come again with the plan.
+		if f.waitFor(cmdRender); !f.succeeded(cmdRender) {
+			f.logStderr(cmdRender)
+		}
+	}
 	if f.begin(cmdPlan) {
 		f.followEvents(cmdPlan, nil, nil)
 	}
 
 	var plan *diff.Plan
-	var keepErr, showErr error
+	var keepErr, showErr, mockErr error
 	if f.begin(cmdShowPlan) {
 		if f.err == nil {
 			result.PlanSHA256, keepErr = f.keep() // While show runs.
 		}
 		plan, showErr = f.readPlan()
 	}
+	if plan != nil && f.Terragrunt {
+		result.Mocked, mockErr = f.findMocks(f.WorkingDirectory)
+	}
 	if plan != nil {
 		result.Diff, result.Plan = plan.Diff(f.diagnostics), plan
-		if pipeline.KindOf(f.Type).ChecksDrift {
+		if f.kind().ChecksDrift {
 			diff.KeepOnlyDrift(result.Diff)
 			f.say("A drift check plans only to learn which drift would be undone. It applies nothing.")
 		}
@@ -49,7 +58,7 @@ func (f *follower) followPlan() Result {
 	f.logDeferred(cmdPlan)
 	f.logStderr(cmdShowPlan)
 	f.waitForEnd()
-	f.recordOutcome(&result, cmdPlan, errors.Join(showErr, keepErr))
+	f.recordOutcome(&result, cmdPlan, errors.Join(showErr, keepErr, mockErr))
 	return result
 }
 
@@ -66,8 +75,11 @@ func (f *follower) keep() (string, error) {
 		return "", f.tooLarge(info.Size())
 	}
 	sum, err := hashPlan(checkout, f.PlanFile)
-	if err == nil && pipeline.KindOf(f.Type).MakesPlan {
+	if err == nil && f.kind().MakesPlan {
 		err = f.run.KeepInit(f.id, f.Dir)
+	}
+	if err == nil && f.Terragrunt {
+		err = f.run.KeepNote(f.id, workdir.UnitDir, []byte(f.Dir))
 	}
 	if err != nil {
 		return "", fmt.Errorf("the plan could not be kept for its Apply: %w", err)
@@ -81,6 +93,7 @@ func (f *follower) readPlan() (*diff.Plan, error) {
 	if raw == nil {
 		return nil, err
 	}
+	f.learnDependencies()
 	plan, err := diff.Parse(raw, without(f.Secrets, f.Marked))
 	if err != nil {
 		return nil, fmt.Errorf("the plan cannot be read: %w", err)
@@ -88,6 +101,15 @@ func (f *follower) readPlan() (*diff.Plan, error) {
 	f.scrubber = plan.Scrubber()
 	for _, secret := range f.Marked {
 		f.scrubber.Add(secret)
+	}
+	if f.ScriptsFollow && f.kind().MakesPlan {
+		// The secrets come first, so that no script ever gets the plan without them.
+		if err = f.keepSecrets(); err == nil {
+			err = f.run.KeepNote(f.id, workdir.PlanJSON, raw)
+		}
+		if err != nil {
+			return plan, fmt.Errorf("the plan could not be kept for the scripts after it: %w", err)
+		}
 	}
 	return plan, nil
 }

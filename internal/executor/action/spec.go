@@ -1,4 +1,4 @@
-// Package action runs one Plan, Apply or drift check on this node, with no
+// Package action runs one action's commands on this node, with no
 // database. All that it knows is on disk, so a server that was restarted
 // follows an action just as the one that started it did.
 package action
@@ -10,8 +10,11 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/executor/shell"
 	"github.com/planward/planward/internal/executor/tool"
+	"github.com/planward/planward/internal/pipeline"
 	"github.com/planward/planward/internal/plan/diff"
+	"github.com/planward/planward/internal/run"
 )
 
 // Config is what the operator sets for all actions of a node.
@@ -31,15 +34,19 @@ type Config struct {
 
 // Spec is one attempt at an action.
 type Spec struct {
-	RunID int64
-	ID    uuid.UUID
-	Type  api.ActionType
+	RunID    int64
+	ID       uuid.UUID
+	Type     api.ActionType
+	Standing pipeline.Standing
 
+	// Binary is the tool, and empty for an action that uses none.
 	Binary string
 	// Version is that of Binary, and empty where it is not known.
 	Version string
 	// Custom makes the commands run strictly one after another.
 	Custom bool
+	// Terragrunt is the path of the program that runs Binary, if one does.
+	Terragrunt string
 	// WorkingDirectory is a clean path from the repository root. Empty means the root.
 	WorkingDirectory string
 	// Workspace is exported as TF_WORKSPACE unless it is empty.
@@ -80,6 +87,25 @@ type Spec struct {
 	PlanSHA256 string
 	// PlanVariables are the -var and -var-file of that Plan.
 	PlanVariables []string
+
+	// Script is set for an action that runs commands of the pipeline's own.
+	Script Script
+	// ScriptsFollow has the action keep its plan's JSON, and the secrets that it learns, for the run's scripts.
+	ScriptsFollow bool
+}
+
+func (s Spec) kind() pipeline.Kind { return pipeline.KindOf(s.Type).At(s.Standing) }
+
+// Script is what a BUILD or TERRAFORM action runs, and with what.
+type Script struct {
+	shell.Commands
+	// Reads is the Plan whose JSON it gets, and Diff that Plan's terraformPlan. Both can be zero.
+	Reads uuid.UUID
+	Diff  []byte
+	// Declared are the names that it cannot export.
+	Declared []string
+	// Node is for messages that say where a program is missing.
+	Node string
 }
 
 // Warning is what a reviewer should know of how the action was set up.
@@ -119,7 +145,7 @@ type Result struct {
 	Error string
 	// Stopped says that Stop or the timeout cut the action short, and TimedOut that it was the timeout.
 	Stopped, TimedOut bool
-	// Unconfirmed says that an Apply may have changed more than the state shows.
+	// Unconfirmed says that an Apply may have changed more than the state shows, or that nobody saw a script end.
 	Unconfirmed bool
 	// NeverBegan says that the tool did not accept an Apply's plan, and so changed nothing.
 	NeverBegan bool
@@ -133,6 +159,15 @@ type Result struct {
 	State []byte
 	// ErroredState is the state that the tool could not write to its backend.
 	ErroredState []byte
+	// Mocked names the dependencies whose mock outputs a Plan of a Terragrunt unit took.
+	Mocked []string
+	// Secrets are the sensitive outputs of those dependencies. No mark follows them into the unit's plan and state.
+	Secrets []string
+
+	// Scan and Outputs are a script's. FindingCount also counts the findings that Scan leaves out.
+	Scan         api.Scan
+	FindingCount int
+	Outputs      []run.Output
 }
 
 // PlanFile is the path of a Plan's file from the repository root.

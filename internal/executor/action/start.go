@@ -61,10 +61,12 @@ func (r *Runner) start(f folder, spec Spec) error {
 		return err
 	}
 	defer checkout.Close()
-	if spec.Binary, err = r.findBinary(spec.Binary); err != nil {
-		return err
+	if spec.kind().UsesTool {
+		if spec.Binary, err = r.findBinary(spec.Binary); err != nil {
+			return err
+		}
 	}
-	if pipeline.KindOf(spec.Type).AppliesPlan {
+	if spec.kind().AppliesPlan {
 		err = verifyPlan(checkout, spec)
 	} else {
 		spec.PlanFile = PlanFile(spec.RunID, spec.ID)
@@ -83,7 +85,7 @@ func (r *Runner) start(f folder, spec Spec) error {
 	if err != nil {
 		return err
 	}
-	rec, err := r.describe(s, spec, env)
+	rec, err := r.describe(f, s, spec, env)
 	if err != nil {
 		return err
 	}
@@ -101,7 +103,7 @@ func (r *Runner) start(f folder, spec Spec) error {
 	if err != nil {
 		return err
 	}
-	return f.shim.Launch(job, func() error { return f.markStarted(pipeline.KindOf(spec.Type).ChangesWorld) })
+	return f.shim.Launch(job, func() error { return f.markStarted(spec.kind().NeverRestarts()) })
 }
 
 func (r *Runner) findBinary(name string) (string, error) {
@@ -166,17 +168,27 @@ func (r *Runner) environment(f folder, spec Spec) (tool.Env, error) {
 	})
 }
 
-func (r *Runner) describe(s site, spec Spec, env tool.Env) (record, error) {
+func (r *Runner) describe(f folder, s site, spec Spec, env tool.Env) (record, error) {
 	given := slices.Concat(spec.Secrets, tool.BackendCredentials(spec.BackendConfig))
-	marked := without(s.module.SensitiveValues(), given)
+	marked, err := markedSecrets(f, s, spec.kind())
+	if err != nil {
+		return record{}, fmt.Errorf("read the secrets that earlier actions have learnt: %w", err)
+	}
+	marked = without(marked, given)
 	rec := record{
-		Type: spec.Type, Backend: s.backend.Type, Dir: s.dir, PlanFile: spec.PlanFile, Workspace: cmp.Or(env["TF_WORKSPACE"], "default"),
+		Type: spec.Type, Standing: spec.Standing, Script: spec.Script, Terragrunt: spec.Terragrunt != "", ScriptsFollow: spec.ScriptsFollow,
+		Backend: s.backend.Type, WorkingDirectory: s.dir, Dir: s.toolDir, PlanFile: spec.PlanFile, Workspace: cmp.Or(env["TF_WORKSPACE"], "default"),
 		Secrets: slices.Concat(given, marked), Marked: marked,
 		Notes: slices.Clone(spec.Notes), Warnings: spec.Warnings, Timeout: spec.Timeout,
 		MaxPlanBytes: r.config.MaxPlanBytes, MaxLogBytes: r.config.MaxLogBytes,
 	}
-	if !pipeline.KindOf(spec.Type).AppliesPlan {
+	rec.Script.Diff = nil
+	if kind := spec.kind(); kind.UsesTool && !kind.AppliesPlan {
 		rec.Needs = s.module.Requirements()
+		if rec.Terragrunt {
+			// Its module is fetched as a remote one is, so the cache goes by the providers that it had last time.
+			rec.Needs.RemoteModules = []string{"terragrunt " + s.dir}
+		}
 	}
 	if spec.KeepState {
 		switch {
@@ -184,10 +196,12 @@ func (r *Runner) describe(s site, spec Spec, env tool.Env) (record, error) {
 			return rec, fmt.Errorf("the configuration declares the backend %q, so Planward cannot keep its state: remove one or the other", s.backend.Type)
 		case rec.Workspace != cmp.Or(spec.Workspace, "default"):
 			return rec, errors.New("a variable sets TF_WORKSPACE, but Planward keeps states by tf_workspace: set that on the action instead")
-		case spec.State == nil && !pipeline.KindOf(spec.Type).AppliesPlan:
+		case spec.State == nil && spec.kind().Script:
+			rec.Notes = append(rec.Notes, "There is no state yet. Planward keeps the one that these commands make.")
+		case spec.State == nil && !spec.kind().AppliesPlan:
 			rec.Notes = append(rec.Notes, "There is no state yet, so this plan starts from nothing. If the infrastructure exists already, upload its state before you apply.")
 		}
-		rec.StatePath, rec.StateSum = s.statePath, sha256.Sum256(spec.State)
+		rec.StatePath, rec.StateSum, rec.HadState = s.statePath, sha256.Sum256(spec.State), spec.State != nil
 	}
 	if spec.Workspace != "" {
 		rec.Notes = append(rec.Notes, "$ export TF_WORKSPACE="+tool.Quote(spec.Workspace))
@@ -196,6 +210,17 @@ func (r *Runner) describe(s site, spec Spec, env tool.Env) (record, error) {
 		rec.Notes = append(rec.Notes, "$ cd "+tool.Quote(dir))
 	}
 	return rec, nil
+}
+
+// markedSecrets are those that the tool marks: the values of the module's sensitive variables and, for a script, what earlier actions have learnt.
+func markedSecrets(f folder, s site, kind pipeline.Kind) (marked []string, err error) {
+	if kind.Script {
+		marked, err = f.keptSecrets()
+	}
+	if kind.UsesTool {
+		marked = append(marked, s.module.SensitiveValues()...)
+	}
+	return marked, err
 }
 
 // without returns those of all that are not among unwanted.
@@ -220,6 +245,9 @@ func writeVariables(dir string, files map[string]string) error {
 
 // prepareCheckout puts into the checkout what the commands expect there.
 func prepareCheckout(f folder, checkout *os.Root, spec Spec, rec record) error {
+	if !spec.kind().UsesTool {
+		return nil
+	}
 	if err := checkout.RemoveAll(path.Join(rec.Dir, workdir.ErroredState)); err != nil {
 		return err
 	}
@@ -228,7 +256,7 @@ func prepareCheckout(f folder, checkout *os.Root, spec Spec, rec record) error {
 			return fmt.Errorf("put the state in place: %w", err)
 		}
 	}
-	if pipeline.KindOf(spec.Type).AppliesPlan {
+	if spec.kind().AppliesPlan {
 		return nil
 	}
 	err := checkout.MkdirAll(path.Dir(rec.PlanFile), 0o700)

@@ -53,6 +53,6 @@ func (f *follower) howToRelease(c shim.Command, lock tool.StateLock) string {
 	case tool.IsHosted(f.Backend):
 		return first + "unlock the workspace in its settings at the backend's host."
 	}
-	return first + "release the lock from a checkout with the same backend and workspace: " +
+	return first + "release the lock in a TERRAFORM action, or from a checkout, with the same backend and workspace: " +
 		tool.Display(c.Argv[0], []string{"force-unlock", lock.ID}, f.scrubber.Text)
 }

@@ -20,7 +20,8 @@ const (
 	nodeRestarted   = "the action was cut off, because its node restarted or its supervising process was killed"
 	remoteExecution = "the backend's workspace has remote execution: its host would run the plan and could not save it, so there would be nothing to review or apply. " +
 		"Set the workspace's execution mode to local. The backend then keeps only the state, and the variables and credentials must be set in Planward"
-	notAllSaved = "What it changed may not be in the state: check the unconfirmed resources, release the state's lock if it is held, and make a new plan"
+	notAllSaved  = "What it changed may not be in the state: check the unconfirmed resources, release the state's lock if it is held, and make a new plan"
+	scriptUnseen = "What the script has changed is not known, so it is not started again: check that before you run the pipeline again"
 )
 
 // stoppedBefore says that a stop came before the command had ended.
@@ -34,7 +35,7 @@ func (f *follower) stoppedBefore(name string) bool {
 }
 
 // recordOutcome fills in how the action ended, and closes the log with the cause of a failure.
-// main is plan or apply, and problem is what went wrong on the server's side.
+// main is plan, apply or the script, and problem is what went wrong on the server's side.
 func (f *follower) recordOutcome(result *Result, main string, problem error) {
 	commands := f.commands()
 	failing := slices.IndexFunc(commands, func(c shim.Command) bool { return f.required(c) && !f.succeeded(c.Name) })
@@ -61,7 +62,11 @@ func (f *follower) recordOutcome(result *Result, main string, problem error) {
 	result.Failed = true
 	result.Error = shorten(f.scrubber.Text(strings.Join(event.CleanText(cause), "\n")), maxErrorBytes)
 	if result.Unconfirmed {
-		result.Error = strings.TrimSuffix(result.Error, ".") + ". " + notAllSaved
+		advice := notAllSaved
+		if f.kind().Script {
+			advice = scriptUnseen
+		}
+		result.Error = strings.TrimSuffix(result.Error, ".") + ". " + advice
 	}
 	f.log.add("The action failed: " + result.Error)
 }
@@ -95,8 +100,12 @@ func (f *follower) explain(c shim.Command, result *Result) string {
 		return nodeRestarted
 	case exit.Signal != 0:
 		return fmt.Sprintf("%s was killed by signal %d (%s): see whether the node ran out of memory", name, exit.Signal, syscall.Signal(exit.Signal))
+	case c.Script:
+		return f.explainScript(exit)
 	case lock != "":
 		return lock
+	case c.Unit != "" && f.unappliedDependencies(complaint) != "":
+		return f.unappliedDependencies(complaint)
 	case tool.IsHosted(f.Backend) && slices.ContainsFunc(f.diagnostics, cannotSavePlan):
 		return remoteExecution
 	case event.Stale(f.diagnostics):

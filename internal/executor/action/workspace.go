@@ -9,7 +9,7 @@ import (
 )
 
 // addInit adds init, and what a person would do if that misses the workspace: init in the default one, and create it from there.
-func (s *script) addInit(initialise shim.Command) {
+func (s *builder) addInit(initialise shim.Command) {
 	if !s.spec.CreateWorkspace || s.spec.Workspace == "" || !s.backend.Remote() || tool.IsHosted(s.backend.Type) {
 		s.add(initialise)
 		return
@@ -36,6 +36,7 @@ func (f *follower) followInit() {
 		f.followText(cmdInitDefault)
 		f.followText(cmdNewWorkspace)
 	}
+	f.enterUnit()
 }
 
 func (f *follower) excused(name string) bool {

@@ -189,11 +189,11 @@ func (d Dir) EndOrphans(ctx context.Context, job Job) error {
 			return nil
 		}
 		waiting := false
-		for _, pid := range running {
-			if slices.Contains(left, pid) {
+		for _, c := range slices.Concat(job.Stages...) {
+			if pid := running[c.Name]; slices.Contains(left, pid) {
 				waiting = time.Now().Before(deadline)
 				if !interrupted {
-					_ = unix.Kill(pid, unix.SIGINT)
+					_ = unix.Kill(c.toInterrupt(pid), unix.SIGINT)
 				}
 			}
 		}

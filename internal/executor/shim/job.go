@@ -3,6 +3,8 @@ package shim
 import (
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/planward/planward/internal/executor/schemas"
 	"github.com/planward/planward/internal/executor/tool"
 	"github.com/planward/planward/internal/executor/workdir/providers"
@@ -59,6 +61,26 @@ type Command struct {
 	Backend *tool.Backend
 	// Scratch is deleted when the command's stage ends.
 	Scratch string
+
+	// Script says that the program is a shell, which is alone in its stage. An interrupt goes to all that it has
+	// started, as at a terminal, and its standard error goes with its standard output.
+	Script bool
+	// Unit is set where the program is Terragrunt.
+	Unit tool.UnitNotes
+}
+
+// toInterrupt returns what to send an interrupt to, given the command's process: a process id, or a group's as a negative number.
+func (c Command) toInterrupt(pid int) int {
+	if c.Script {
+		return -pid
+	}
+	// The note could name any process, so it counts only for one that Terragrunt has started.
+	if engine, noted := c.Unit.PID(); noted && engine > 0 {
+		if group, err := unix.Getpgid(engine); err == nil && group == pid {
+			return engine
+		}
+	}
+	return pid
 }
 
 // Access is what a confined command can reach.

@@ -33,6 +33,13 @@ func (s *supervisor) spawn(c Command) (int, error) {
 		defer f.Close()
 		attr.Files = append(attr.Files, f.Fd())
 	}
+	if c.Script {
+		closeEnd, err := s.pipeOutput(c, attr)
+		if err != nil {
+			return 0, err
+		}
+		defer closeEnd()
+	}
 	access := c.Access
 	access.Read = append(slices.Clone(access.Read), program)
 

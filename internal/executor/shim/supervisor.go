@@ -34,6 +34,9 @@ type supervisor struct {
 	children, stops chan os.Signal
 	deadline        <-chan time.Time
 
+	// copied is closed when all that a script has printed is in its file.
+	copied chan struct{}
+
 	running         map[int]Command
 	ran, excused    map[string]bool
 	failed, stopped bool
@@ -198,6 +201,9 @@ func (s *supervisor) stop(timedOut bool) {
 
 func (s *supervisor) signal(sig unix.Signal, patient bool) {
 	for pid, c := range s.running {
+		if sig == unix.SIGINT {
+			pid = c.toInterrupt(pid)
+		}
 		if c.Patient == patient {
 			_ = unix.Kill(pid, sig)
 		}
@@ -220,6 +226,10 @@ func (s *supervisor) reap() bool {
 		}
 		delete(s.running, pid)
 		_ = unix.Kill(-pid, unix.SIGKILL) // What is left of its process group.
+		if c.Script {
+			s.sweep()
+			s.awaitOutput()
+		}
 		e := Entry{Kind: Exited, Command: c.Name, DiskFull: DiskFull(string(s.dir))}
 		if status.Signaled() {
 			e.Signal = int(status.Signal())
@@ -266,8 +276,16 @@ func (s *supervisor) conclude(c Command) {
 		}
 	}
 	if c.Backend != nil && s.ran[c.Name] && !s.excused[c.Name] && !s.failed {
-		if err := s.inCheckout(func(checkout *os.Root) error { return c.Backend.Confirm(checkout, s.job.Dir) }); err != nil {
+		if err := s.inCheckout(func(checkout *os.Root) error { return s.confirmBackend(c, checkout) }); err != nil {
 			s.refuse(err)
 		}
 	}
+}
+
+func (s *supervisor) confirmBackend(c Command, checkout *os.Root) error {
+	if c.Unit == "" {
+		return c.Backend.Confirm(checkout, s.job.Dir)
+	}
+	_, err := c.Unit.Backend(checkout)
+	return err
 }

@@ -46,10 +46,19 @@ func WorkspaceArgs() []string { return []string{"workspace", "show"} }
 
 // NewWorkspaceArgs are the arguments that create a workspace. Only OpenTofu's command takes variables.
 func NewWorkspaceArgs(binary, name string, variables []string) []string {
+	return slices.Concat([]string{"workspace", "new"}, ifOpenTofu(binary, variables), []string{name})
+}
+
+// PullStateArgs are the arguments that print the state file. Only OpenTofu's command takes variables.
+func PullStateArgs(binary string, variables []string) []string {
+	return append([]string{"state", "pull"}, ifOpenTofu(binary, variables)...)
+}
+
+func ifOpenTofu(binary string, args []string) []string {
 	if DefaultRegistry(binary) != OpenTofuRegistry {
-		variables = nil
+		return nil
 	}
-	return slices.Concat([]string{"workspace", "new"}, variables, []string{name})
+	return args
 }
 
 // How the tools' complaints begin. They have no codes.

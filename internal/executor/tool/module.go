@@ -64,6 +64,8 @@ func ReadModule(checkout *os.Root, dir, registry string) (*Module, error) {
 		advice := "set working_directory to the directory that holds them"
 		if len(configFiles(entries, true)) > 0 {
 			advice = "only the tool OPENTOFU reads its .tofu files"
+		} else if isUnit(checkout, dir) {
+			advice = "it is a Terragrunt unit, so give the action terragrunt: true"
 		}
 		return nil, fmt.Errorf("the working directory %q has no .tf files: %s", dir, advice)
 	}

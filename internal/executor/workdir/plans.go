@@ -2,6 +2,7 @@ package workdir
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -135,4 +136,22 @@ func copyEntry(from *os.Root, name string, info fs.FileInfo, to *os.Root, target
 		return to.Chtimes(target, info.ModTime(), info.ModTime())
 	}
 	return nil
+}
+
+// ClearUnitInits removes .terraform from every directory in which Terragrunt has run the tool, those of dependencies too.
+func (r *Run) ClearUnitInits() error {
+	work, err := r.Checkout()
+	if err != nil {
+		return err
+	}
+	defer work.Close()
+	return Walk(work, ".", func(name string, info fs.FileInfo) error {
+		switch base := info.Name(); {
+		case base == dotGit:
+			return fs.SkipDir
+		case (base == DotTerraform || base == ErroredState) && strings.Contains("/"+name, "/.terragrunt-cache/"):
+			return cmp.Or(removeAll(work, name), fs.SkipDir)
+		}
+		return nil
+	})
 }

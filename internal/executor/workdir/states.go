@@ -11,6 +11,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 )
 
 // MaxStateBytes bounds a state file that is read from a checkout.
@@ -139,4 +140,23 @@ func (r *Run) setState(l loan, state []byte) error {
 		return nil
 	}
 	return overwrite(work, l.Path, 0o600, bytes.NewReader(state))
+}
+
+// stateBackup matches the copies that `state mv` and `state rm` make, with any backend.
+var stateBackup = regexp.MustCompile(`\.\d{10,}\.backup$`)
+
+// ClearStateBackups removes those copies from a directory of the checkout, since they hold the state in clear.
+func (r *Run) ClearStateBackups(dir string) error {
+	work, err := r.Checkout()
+	if err != nil {
+		return err
+	}
+	defer work.Close()
+	entries, _ := ReadDir(work, dir) // The script may have removed it.
+	for _, e := range entries {
+		if stateBackup.MatchString(e.Name()) {
+			err = errors.Join(err, removeAll(work, path.Join(dir, e.Name())))
+		}
+	}
+	return err
 }

@@ -161,10 +161,10 @@ func FirstError(events []Event) string {
 	for _, e := range events {
 		if e.IsError() {
 			if where := e.Diagnostic.Address; where != "" {
-				return plain(where) + ": " + e.Explanation()
+				return Plain(where) + ": " + e.Explanation()
 			}
 			if where := location(e.Diagnostic); where != "" {
-				return e.Explanation() + " (" + plain(where) + ")"
+				return e.Explanation() + " (" + Plain(where) + ")"
 			}
 			return e.Explanation()
 		}

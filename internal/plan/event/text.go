@@ -12,8 +12,8 @@ var (
 	sourceLine     = regexp.MustCompile(`^\s*\d+:( |$)`)
 )
 
-// plain drops from one line all that a terminal would act on.
-func plain(line string) string {
+// Plain drops from one line all that a terminal would act on.
+func Plain(line string) string {
 	if strings.Contains(line, "\x1b") {
 		line = escapeSequence.ReplaceAllString(line, "")
 	}
@@ -28,7 +28,7 @@ func plain(line string) string {
 func plainLines(text string) []string {
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
-		lines[i] = plain(line)
+		lines[i] = Plain(line)
 	}
 	return lines
 }
@@ -60,7 +60,7 @@ func CleanText(output string) []string {
 }
 
 // IsSourceLine reports whether a line of such output quotes a file. CleanText needs the lines before it to judge it.
-func IsSourceLine(line string) bool { return sourceLine.MatchString(unframe(plain(line))) }
+func IsSourceLine(line string) bool { return sourceLine.MatchString(unframe(Plain(line))) }
 
 func unframe(line string) string {
 	if rest, framed := strings.CutPrefix(line, "│"); framed {

@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"hash/maphash"
+	"maps"
 	"net/url"
 	"slices"
 	"strconv"
@@ -60,6 +61,13 @@ func (s *Scrubber) Len() int {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return len(s.added)
+}
+
+// Secrets returns the known secrets, so that another Scrubber can scrub text as this one does.
+func (s *Scrubber) Secrets() []string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Sorted(maps.Keys(s.added))
 }
 
 // Add makes a secret known.

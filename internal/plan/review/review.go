@@ -26,6 +26,8 @@ func New(extraStatefulTypes []string) *Reviewer {
 type Context struct {
 	// Targeted says that the plan was made with -target or -exclude.
 	Targeted bool
+	// Mocked names the dependencies for which Terragrunt took mock outputs.
+	Mocked []string
 	// Plan is what the diff was made from. If it is nil, the diff is judged as it stands.
 	Plan *diff.Plan
 }
@@ -80,7 +82,7 @@ func (rv *Reviewer) Annotate(doc *api.TerraformPlan, c Context) {
 	}
 	findings := slices.DeleteFunc(slices.Clone(doc.Findings), func(f api.Finding) bool { return !fromRule(f) })
 	for _, f := range slices.Concat(rv.losses(doc), in.exposureFindings(doc.Resources, exposed, false), effects(doc, c), []*api.Finding{
-		renames, in.accessRemoved(), in.unreadableValues(), targeted(doc, c), largePlan(doc), massChange(doc),
+		mocked(c), renames, in.accessRemoved(), in.unreadableValues(), targeted(doc, c), largePlan(doc), massChange(doc),
 	}, in.drift()) {
 		if f != nil {
 			findings = append(findings, *f)

@@ -113,7 +113,7 @@ func TestFindings(t *testing.T) {
 		New([]string{"acme_*"}).Annotate(doc, Context{})
 		says := test.says == "" || slices.ContainsFunc(doc.Findings, func(f api.Finding) bool { return strings.Contains(f.Message+f.Advice, test.says) })
 		if summary(doc) != test.want || !says {
-			t.Errorf("%s: got %s %q, want %s %q", name, summary(doc), doc.Findings, test.want, test.says)
+			t.Errorf("%s: got %s %+v, want %s %q", name, summary(doc), doc.Findings, test.want, test.says)
 		}
 	}
 }
@@ -202,7 +202,7 @@ func TestRulesJudgeValuesBeforeScrubbing(t *testing.T) {
 	} {
 		doc, c := reviewed(t, plan, "canary-group", world)
 		denied := strings.Join(ApplyRules(doc, []Rule{{"r", expression, true}}, c), "\n")
-		if shown := strings.ToLower(fmt.Sprintf("%s %s %s", denied, doc.Findings, doc.Resources[0].After)); !strings.Contains(denied, want) ||
+		if shown := strings.ToLower(fmt.Sprintf("%s %v %s", denied, doc.Findings, doc.Resources[0].After)); !strings.Contains(denied, want) ||
 			strings.Contains(shown, "canary") || strings.Contains(shown, world) {
 			t.Errorf("%s: got %s", expression, shown)
 		}

@@ -1,0 +1,121 @@
+package action
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"github.com/planward/planward/internal/executor/shell"
+	"github.com/planward/planward/internal/executor/tool"
+	"github.com/planward/planward/internal/executor/workdir"
+)
+
+// What a script can leave in its directory of results.
+const (
+	sarifFile  = "findings.sarif"
+	reportFile = "report.md"
+	// statesDir has what `state pull` printed after the script's own commands of the tool.
+	statesDir = "states"
+)
+
+func (f folder) driver() string { return filepath.Join(f.scriptInputs(), "script") }
+
+// script adds the commands of a BUILD or a TERRAFORM.
+func (s *builder) script(needs tool.Requirements) error {
+	commands := s.spec.Script.Commands
+	program, err := exec.LookPath(commands.Program())
+	if err != nil {
+		return fmt.Errorf("node %s has no %s on its PATH: install it there, or choose the other shell", s.spec.Script.Node, commands.Program())
+	}
+	env, err := s.writeScriptInputs()
+	if err != nil {
+		return fmt.Errorf("write the script's files: %w", err)
+	}
+	c := s.program(cmdScript, program, []string{s.driver()})
+	c.Script, c.Access = true, alsoWriting(s.access, s.scriptResults(), s.pluginCache())
+	c.Access.Read = slices.Concat(c.Access.Read, []string{s.scriptInputs()})
+	if s.spec.kind().UsesTool {
+		if env, err = s.putToolOnPath(env); err == nil {
+			err = s.initialise(needs)
+		}
+		if err != nil {
+			return err
+		}
+		pull := s.reading(cmdPullState, tool.PullStateArgs(s.spec.Binary, s.variables))
+		pull.Optional = true
+		s.add(pull)
+		c.Access.Read = append(c.Access.Read, s.programs(), s.spec.Binary)
+	}
+	c.Env = s.environ(env)
+	s.add(c)
+	return nil
+}
+
+// writeScriptInputs writes the files that a script reads, and returns the environment that names them.
+func (s *builder) writeScriptInputs() (tool.Env, error) {
+	script, results := s.spec.Script, s.scriptResults()
+	env := s.env.With([]string{"PLANWARD_SARIF=" + filepath.Join(results, sarifFile), "PLANWARD_REPORT=" + filepath.Join(results, reportFile)})
+	delete(env, shell.ReadyVariable)
+	files := map[string][]byte{s.driver(): []byte(shell.Driver(script.Commands, results))}
+	switch plan, err := s.run.ReadNote(script.Reads, workdir.PlanJSON); {
+	case err == nil:
+		env["PLANWARD_PLAN_JSON"] = filepath.Join(s.scriptInputs(), "plan.json")
+		files[env["PLANWARD_PLAN_JSON"]] = plan
+	case !errors.Is(err, fs.ErrNotExist):
+		return nil, err
+	}
+	if script.Diff != nil {
+		env["PLANWARD_DIFF_JSON"] = filepath.Join(s.scriptInputs(), "diff.json")
+		files[env["PLANWARD_DIFF_JSON"]] = script.Diff
+	}
+	err := errors.Join(os.MkdirAll(s.scriptInputs(), 0o700), os.MkdirAll(filepath.Join(results, statesDir), 0o700))
+	for name, content := range files {
+		err = errors.Join(err, os.WriteFile(name, content, 0o600))
+	}
+	return env, err
+}
+
+// putToolOnPath gives a script the action's tool under both names. For a unit, they run it through Terragrunt.
+func (s *builder) putToolOnPath(env tool.Env) (tool.Env, error) {
+	w, dir := s.wrappers(), filepath.Join(s.programs(), "tool")
+	pull := tool.PullStateArgs(s.spec.Binary, s.variables)
+	err := writePrograms(dir, w.ForScript(s.spec.Args, pull, filepath.Join(s.scriptResults(), statesDir)), toolNames...)
+	if s.isUnit() {
+		engineDir := dir
+		dir, env = filepath.Join(s.programs(), "unit"), env.ForTerragrunt(filepath.Join(engineDir, toolNames[0]))
+		err = errors.Join(err,
+			writePrograms(dir, w.Through(engineDir, append([]string{s.spec.Terragrunt}, tool.TerragruntArgs()...)...), toolNames...),
+			writePrograms(dir, w.Through(engineDir, s.spec.Terragrunt), "terragrunt"))
+	}
+	env["PATH"] = dir + string(os.PathListSeparator) + env["PATH"]
+	return env, err
+}
+
+// keepSecrets leaves what the action has learnt to the run's scripts. They get the given secrets anyway.
+func (f *follower) keepSecrets() error {
+	if !f.ScriptsFollow || !f.kind().UsesTool {
+		return nil
+	}
+	raw, err := json.Marshal(without(f.scrubber.Secrets(), without(f.Secrets, f.Marked)))
+	if err != nil {
+		return err
+	}
+	return f.run.KeepNote(f.id, workdir.Secrets, raw)
+}
+
+// keptSecrets returns all that the run's earlier actions have learnt.
+func (f folder) keptSecrets() (secrets []string, _ error) {
+	notes, err := f.run.ReadNotes(workdir.Secrets)
+	for _, note := range notes {
+		var learnt []string
+		err = errors.Join(err, json.Unmarshal(note, &learnt))
+		secrets = append(secrets, learnt...)
+	}
+	slices.Sort(secrets)
+	return slices.Compact(secrets), err
+}

@@ -1,0 +1,37 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/google/uuid"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/store/pack"
+)
+
+// SaveScan stores a script's findings and report.
+func (q *Queries) SaveScan(ctx context.Context, step uuid.UUID, scan api.Scan) error {
+	raw, err := json.Marshal(scan)
+	if err != nil {
+		return err
+	}
+	return q.exec(ctx, `INSERT INTO scans VALUES ($1, $2) ON CONFLICT (action_execution_id) DO UPDATE SET document = $2`, step, pack.Gzip(raw))
+}
+
+// FindScan is for a step that has a summary of one.
+func (q *Queries) FindScan(ctx context.Context, step uuid.UUID) (scan api.Scan, _ error) {
+	packed, err := value[[]byte](ctx, q, `SELECT document FROM scans WHERE action_execution_id = $1`, step)
+	if err != nil {
+		return scan, err
+	}
+	raw, err := pack.Gunzip(packed)
+	if err == nil {
+		err = json.Unmarshal(raw, &scan)
+	}
+	if err != nil {
+		return scan, fmt.Errorf("read the findings of action execution %s: %w", step, err)
+	}
+	return scan, nil
+}
