@@ -24,14 +24,15 @@ const (
 	WebhookSlack WebhookFormat = "SLACK"
 )
 
-// Webhook sends a workspace's events to a URL. Without Projects it covers all of them.
+// Webhook sends a workspace's events to a URL. Without Projects it covers all of them, and without PipelineIDs all their pipelines.
 type Webhook struct {
 	Links
-	ID        int64          `json:"id"`
-	TargetURL string         `json:"target_url"`
-	Events    []WebhookEvent `json:"events"`
-	Projects  []string       `json:"projects"`
-	Format    WebhookFormat  `json:"format"`
+	ID          int64          `json:"id"`
+	TargetURL   string         `json:"target_url"`
+	Events      []WebhookEvent `json:"events"`
+	Projects    []string       `json:"projects"`
+	PipelineIDs []int64        `json:"pipeline_ids,omitempty"`
+	Format      WebhookFormat  `json:"format"`
 	// SecretKey is only in the answer to the request for which the server made it.
 	SecretKey  string    `json:"secret_key,omitempty"`
 	CreateDate time.Time `json:"create_date"`
@@ -44,13 +45,14 @@ type WebhookList struct {
 }
 
 // WebhookRequest makes or changes a webhook. A nil field is left as it is.
-// Empty Events or Projects mean all, and an empty SecretKey has the server make one.
+// Empty Events, Projects or PipelineIDs mean all, and an empty SecretKey has the server make one.
 type WebhookRequest struct {
-	TargetURL *string        `json:"target_url,omitempty"`
-	Events    []WebhookEvent `json:"events,omitzero"`
-	Projects  []string       `json:"projects,omitzero"`
-	Format    *WebhookFormat `json:"format,omitempty"`
-	SecretKey *string        `json:"secret_key,omitempty"`
+	TargetURL   *string        `json:"target_url,omitempty"`
+	Events      []WebhookEvent `json:"events,omitzero"`
+	Projects    []string       `json:"projects,omitzero"`
+	PipelineIDs []int64        `json:"pipeline_ids,omitzero"`
+	Format      *WebhookFormat `json:"format,omitempty"`
+	SecretKey   *string        `json:"secret_key,omitempty"`
 }
 
 // WebhookPayload is the body that a receiver gets. It holds counts and links, and no value or error text.

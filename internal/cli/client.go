@@ -30,7 +30,7 @@ type client struct {
 
 func clientCommands() []*cobra.Command {
 	return []*cobra.Command{
-		newProjectCommand(), newPipelineCommand(), newVariableCommand(), newMemberCommand(), newStateCommand(), newRunCommand(),
+		newProjectCommand(), newPipelineCommand(), newVariableCommand(), newMemberCommand(), newStateCommand(), newRunCommand(), newWebhookCommand(),
 	}
 }
 

@@ -33,7 +33,7 @@ func noWebhook(err error, id int64) error {
 func (s *Service) webhook(domain string, h *store.Webhook) *api.Webhook {
 	return &api.Webhook{
 		Links: s.links.Below(link.Workspace(domain), webhookPath(h.ID)), ID: h.ID,
-		TargetURL: h.Target.URL, Events: h.Events, Format: h.Format, CreateDate: h.Created,
+		TargetURL: h.Target.URL, Events: h.Events, PipelineIDs: h.PipelineIDs, Format: h.Format, CreateDate: h.Created,
 		Projects: each(h.Projects, func(name string) string { return cmp.Or(name, deletedProject) }),
 	}
 }
@@ -110,6 +110,9 @@ func (s *Service) saveWebhook(ctx context.Context, q *store.Queries, who *store.
 			h.ProjectIDs, h.Projects = append(h.ProjectIDs, p.ID), append(h.Projects, p.Name)
 		}
 	}
+	if err := limitToPipelines(ctx, q, who.Workspace.ID, h, req.PipelineIDs); err != nil {
+		return nil, err
+	}
 	made := ""
 	if h.Target.Secret == "" {
 		made = outbound.NewSecret()
@@ -121,6 +124,42 @@ func (s *Service) saveWebhook(ctx context.Context, q *store.Queries, who *store.
 	saved := s.webhook(who.Workspace.Domain, h)
 	saved.SecretKey = made
 	return saved, audit(ctx, q, who, action, link.Workspace(who.Workspace.Domain)+webhookPath(h.ID), fmt.Sprint(h.Events))
+}
+
+// formatOfPipelineIDs is the first storage format whose nodes heed a webhook's pipelines. An older one would send it everything.
+const formatOfPipelineIDs = 2
+
+// maxWebhookPipelines bounds the pipelines that one webhook names.
+const maxWebhookPipelines = 1000
+
+// limitToPipelines gives a webhook those pipelines, unless they are nil. It refuses one that its projects leave out, which it would never hear of.
+func limitToPipelines(ctx context.Context, q *store.Queries, workspaceID int64, h *store.Webhook, ids []int64) error {
+	stored := h.PipelineIDs
+	if ids != nil {
+		h.PipelineIDs = slices.Compact(slices.Sorted(slices.Values(ids)))
+	}
+	if len(h.PipelineIDs) == 0 {
+		return nil
+	}
+	refuse := func(format string, args ...any) error {
+		return &fault.Error{Code: api.CodeInvalid, Field: "pipeline_ids", Message: fmt.Sprintf(format, args...)}
+	}
+	if len(h.PipelineIDs) > maxWebhookPipelines {
+		return refuse("pipeline_ids has more than %d ids: limit the webhook by projects instead", maxWebhookPipelines)
+	}
+	for _, id := range h.PipelineIDs {
+		p, err := q.FindPipeline(ctx, id)
+		switch {
+		case errors.Is(err, store.ErrNotFound) && slices.Contains(stored, id): // It has been deleted since.
+		case errors.Is(err, store.ErrNotFound) || err == nil && p.WorkspaceID != workspaceID:
+			return refuse("pipeline_ids has %d, which is no pipeline of this workspace: list only its pipelines, or none for all", id)
+		case err != nil:
+			return err
+		case len(h.ProjectIDs) > 0 && !slices.Contains(h.ProjectIDs, p.ProjectID):
+			return refuse("pipeline %d is of the project %s, which projects leaves out: add that project, or remove the pipeline", id, p.Project)
+		}
+	}
+	return q.RequireFormat(ctx, formatOfPipelineIDs, "pipeline_ids")
 }
 
 func changeWebhook(h *store.Webhook, req api.WebhookRequest) error {

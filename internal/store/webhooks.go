@@ -25,11 +25,12 @@ type Webhook struct {
 	Events     []api.WebhookEvent
 	ProjectIDs []int64
 	// Projects are their names, with "" for one that has been deleted.
-	Projects []string
-	Format   api.WebhookFormat
-	Created  time.Time     `db:"created_at"`
-	Sealed   []byte        `db:"sealed_target"`
-	Target   WebhookTarget `db:"-"`
+	Projects    []string
+	PipelineIDs []int64
+	Format      api.WebhookFormat
+	Created     time.Time     `db:"created_at"`
+	Sealed      []byte        `db:"sealed_target"`
+	Target      WebhookTarget `db:"-"`
 }
 
 // WebhookTarget is stored as sealed JSON.
@@ -40,7 +41,7 @@ type WebhookTarget struct {
 
 const webhookColumns = `id, events, project_ids,
 	ARRAY(SELECT coalesce(p.name, '') FROM unnest(project_ids) WITH ORDINALITY i (id, n) LEFT JOIN projects p USING (id) ORDER BY n) AS projects,
-	format, created_at, sealed_target`
+	pipeline_ids, format, created_at, sealed_target`
 
 // SaveWebhook creates a webhook that has no id.
 func (q *Queries) SaveWebhook(ctx context.Context, workspaceID int64, h *Webhook) (err error) {
@@ -53,9 +54,10 @@ func (q *Queries) SaveWebhook(ctx context.Context, workspaceID int64, h *Webhook
 		return err
 	}
 	h.Created, err = value[time.Time](ctx, q, `
-		INSERT INTO webhooks (id, workspace_id, events, project_ids, format, sealed_target) VALUES ($1, $2, $3, coalesce($4::bigint[], '{}'), $5, $6)
-		ON CONFLICT (id) DO UPDATE SET events = $3, project_ids = excluded.project_ids, format = $5, sealed_target = $6
-		RETURNING created_at`, h.ID, workspaceID, h.Events, h.ProjectIDs, h.Format, h.Sealed)
+		INSERT INTO webhooks (id, workspace_id, events, project_ids, format, sealed_target, pipeline_ids)
+		VALUES ($1, $2, $3, coalesce($4::bigint[], '{}'), $5, $6, coalesce($7::bigint[], '{}'))
+		ON CONFLICT (id) DO UPDATE SET events = $3, project_ids = excluded.project_ids, format = $5, sealed_target = $6, pipeline_ids = excluded.pipeline_ids
+		RETURNING created_at`, h.ID, workspaceID, h.Events, h.ProjectIDs, h.Format, h.Sealed, h.PipelineIDs)
 	return err
 }
 
@@ -91,7 +93,7 @@ func (q *Queries) DeleteWebhook(ctx context.Context, workspaceID, id int64) erro
 	return q.change(ctx, `DELETE FROM webhooks WHERE workspace_id = $1 AND id = $2`, workspaceID, id)
 }
 
-// Subscriber is a webhook that covers a project.
+// Subscriber is a webhook that covers a pipeline.
 type Subscriber struct {
 	ID     int64
 	Events []api.WebhookEvent
@@ -100,7 +102,8 @@ type Subscriber struct {
 // FindSubscribers also keeps them from being deleted under the transaction, which would fail it.
 func (q *Queries) FindSubscribers(ctx context.Context, p Place) ([]Subscriber, error) {
 	return all[Subscriber](ctx, q, `SELECT id, events FROM webhooks
-		WHERE workspace_id = $1 AND (project_ids = '{}' OR $2 = ANY(project_ids)) ORDER BY id FOR KEY SHARE`, p.WorkspaceID, p.ProjectID)
+		WHERE workspace_id = $1 AND (project_ids = '{}' OR $2 = ANY(project_ids)) AND (pipeline_ids = '{}' OR $3 = ANY(pipeline_ids))
+		ORDER BY id FOR KEY SHARE`, p.WorkspaceID, p.ProjectID, p.PipelineID)
 }
 
 // CreateWebhookDelivery stores an event with the job that sends it.
