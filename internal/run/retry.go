@@ -20,7 +20,7 @@ func (r *Run) MayRetry() error {
 			return fault.Conflict("run %d, of a newer push, took this one's place: go on with that one, or run the pipeline again", s.NewerRun)
 		}
 		if s.Unconfirmed {
-			return fault.Conflict("the result of %q is unconfirmed, and a retry could do things twice: run the pipeline again", s.Action.Name)
+			return fault.Conflict("the result of %q is unconfirmed, and a retry could do things twice: run the pipeline again, for a new plan", s.Action.Name)
 		}
 	}
 	return nil
