@@ -31,7 +31,7 @@ linters:
     rules:
       - {linters: [forbidigo], path: '_test\.go$|^test/'}
       - {linters: [forbidigo], path: '^internal/pipeline/kinds\.go$', text: 'api\.Action'}
-      - {linters: [forbidigo], path: '^internal/(auth/permissions|cli/client_member|service/members|service/operator|store/members)\.go$', text: 'api\.Role'}
+      - {linters: [forbidigo], path: '^internal/(auth/permissions|service/(groups|members|operator|signin)|store/members)\.go$', text: 'api\.Role'}
   settings:
     errorlint:
       errorf: false # %v is how a cause is kept out of an error's identity.
@@ -42,7 +42,7 @@ linters:
     forbidigo:
       forbid:
         - {pattern: '^api\.Action(Plan|Apply|Drift|Approval)$', msg: ask pipeline.KindOf for the property that you mean}
-        - {pattern: '^api\.Role(Viewer|Runner|Approver|Admin)$', msg: ask Caller.Authorize for a permission}
+        - {pattern: '^api\.Role(Guest|Viewer|Runner|Approver|Admin)$', msg: ask Caller.Authorize for a permission}
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -55,7 +55,7 @@ linters:
           list-mode: strict
           files:
             - "**/internal/**"
-            - "!**/internal/{auth,cli,engine,executor,fault,forge,git,httpapi,link,notify,pipeline,plan,run,server,service,store,testenv,text,web}/**"
+            - "!**/internal/{auth,cli,engine,executor,fault,forge,git,httpapi,identity,link,notify,pipeline,plan,run,server,service,store,testenv,text,web}/**"
             - "!$test"
           allow: [$gostd]
         command:
@@ -91,6 +91,7 @@ linters:
           files: ["**/internal/server/**", "!$test"]
           allow:
             - $gostd
+            - github.com/planward/planward/internal/auth/sso$
             - github.com/planward/planward/internal/engine
             - github.com/planward/planward/internal/executor
             - github.com/planward/planward/internal/git$
@@ -109,9 +110,10 @@ linters:
           allow:
             - $gostd
             - github.com/planward/planward/api
-            - github.com/planward/planward/internal/auth$
+            - github.com/planward/planward/internal/auth
             - github.com/planward/planward/internal/engine/live$
             - github.com/planward/planward/internal/fault$
+            - github.com/planward/planward/internal/identity$
             - github.com/planward/planward/internal/forge$
             - github.com/planward/planward/internal/httpapi$
             - github.com/planward/planward/internal/pipeline$
@@ -128,10 +130,11 @@ linters:
           allow:
             - $gostd
             - github.com/planward/planward/api
-            - github.com/planward/planward/internal/auth$
+            - github.com/planward/planward/internal/auth
             - github.com/planward/planward/internal/engine$
             - github.com/planward/planward/internal/engine/live$
             - github.com/planward/planward/internal/fault$
+            - github.com/planward/planward/internal/identity$
             - github.com/planward/planward/internal/forge$
             - github.com/planward/planward/internal/git$
             - github.com/planward/planward/internal/link$
@@ -153,7 +156,9 @@ linters:
             - github.com/planward/planward/api
             - github.com/planward/planward/internal/fault$
             - github.com/planward/planward/internal/store$
+            - github.com/coreos/go-oidc
             - github.com/hashicorp/golang-lru
+            - golang.org/x/oauth2
             - golang.org/x/sync
             - golang.org/x/time
         engine:
@@ -185,6 +190,7 @@ linters:
             - github.com/planward/planward/internal/engine
             - github.com/planward/planward/internal/executor$
             - github.com/planward/planward/internal/fault$
+            - github.com/planward/planward/internal/identity$
             - github.com/planward/planward/internal/link$
             - github.com/planward/planward/internal/notify$
             - github.com/planward/planward/internal/pipeline$
@@ -205,6 +211,7 @@ linters:
             - github.com/planward/planward/api
             - github.com/planward/planward/internal/executor/
             - github.com/planward/planward/internal/fault$
+            - github.com/planward/planward/internal/identity$
             - github.com/planward/planward/internal/git$
             - github.com/planward/planward/internal/pipeline$
             - github.com/planward/planward/internal/plan/
@@ -264,6 +271,7 @@ linters:
             - github.com/planward/planward/api
             - github.com/planward/planward/migrations
             - github.com/planward/planward/internal/fault$
+            - github.com/planward/planward/internal/identity$
             - github.com/planward/planward/internal/pipeline$
             - github.com/planward/planward/internal/plan/
             - github.com/planward/planward/internal/run$
@@ -304,6 +312,10 @@ linters:
             - github.com/hashicorp/terraform-json
             - github.com/sergi/go-diff
             - github.com/tidwall/gjson
+        identity:
+          list-mode: strict
+          files: ["**/internal/identity/**", "!$test"]
+          allow: [$gostd, github.com/planward/planward/api, github.com/go-jose/go-jose]
         leaves:
           list-mode: strict
           files: ["**/internal/fault/**", "**/internal/text/**", "!$test"]
@@ -314,7 +326,7 @@ linters:
         # On top of the rules above.
         no-io:
           list-mode: lax
-          files: ["**/internal/{fault,pipeline,plan,run,store/pack,store/seal,text}/**", "!$test"]
+          files: ["**/internal/{fault,identity,pipeline,plan,run,store/pack,store/seal,text}/**", "!$test"]
           allow: [net/mail, net/netip, net/url]
           deny:
             - {pkg: database/sql, desc: this package does no I/O}

@@ -32,6 +32,7 @@ race:
 # Against others' real programs, in a network namespace that has only loopback.
 integration:
 	$(call with,opentofu terraform providers postgres moto aws-provider git-lfs gitea terragrunt tflint) go test -tags integration -count 1 -timeout 30m -v ./test/integration $(ARGS)
+	$(call with,opentofu terraform providers postgres chromium gitea) go test -tags integration -count 1 -v ./test/browser -run WithGitea
 
 # Each checkout has its own cache. A shared one gives back another checkout's paths, which no rule in .golangci.yml matches.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache

@@ -11,6 +11,19 @@ func (c *Client) User(ctx context.Context) (*Member, error) {
 	return get[Member](ctx, c.root().at("user"))
 }
 
+// UserTokens lists the caller's own tokens.
+func (c *Client) UserTokens(ctx context.Context, o PageOptions) (*TokenList, error) {
+	return list[TokenList](ctx, c.root().at("user", "tokens"), o, nil)
+}
+
+func (c *Client) CreateUserToken(ctx context.Context, req UserTokenRequest) (*Token, error) {
+	return send[Token](ctx, c.root().at("user", "tokens"), http.MethodPost, req)
+}
+
+func (c *Client) DeleteUserToken(ctx context.Context, id int64) error {
+	return c.root().at("user").item("tokens", id).delete(ctx)
+}
+
 func (c *Client) Workspaces(ctx context.Context, o PageOptions) (*WorkspaceList, error) {
 	return list[WorkspaceList](ctx, c.root().at("workspaces"), o, nil)
 }

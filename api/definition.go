@@ -160,6 +160,9 @@ type ActionDefinition struct {
 	Loop    []string `json:"loop,omitempty"`
 	RunNext RunNext  `json:"run_next,omitempty"`
 
+	// Identity gives the action's commands tokens of their own, in place of stored keys.
+	Identity *Identity `json:"identity,omitempty"`
+
 	Tool Tool `json:"tool,omitempty"`
 	// Version is a number, "auto", "latest" or a variable. An Apply without one takes its Plan's.
 	Version          string   `json:"version,omitempty"`
@@ -192,6 +195,8 @@ type ActionDefinition struct {
 	PreventSelfApproval bool   `json:"prevent_self_approval,omitempty"`
 	// RequiredApprovals counts distinct members. Zero means one.
 	RequiredApprovals int `json:"required_approvals,omitempty"`
+	// Approvers are group names and emails. Empty means everybody who has the role.
+	Approvers []string `json:"approvers,omitempty"`
 }
 
 // Backend says where an action's state is. Config and ConfigFile become init's -backend-config.

@@ -194,6 +194,10 @@ type ActionExecution struct {
 	Plans []string `json:"plans,omitempty"`
 	// Scripts are those that stand before a gate's Applies, and so can change the files that those read.
 	Scripts []GateScript `json:"scripts,omitempty"`
+	// Approvers are the groups and emails that alone may approve a gate.
+	Approvers []string `json:"approvers,omitempty"`
+	// Warning says, of a waiting gate, that prevent_self_approval cannot tell who pushed.
+	Warning string `json:"warning,omitempty"`
 	// TriggerTime is set on a handler, whose result is no part of the run's.
 	TriggerTime        TriggerTime       `json:"trigger_time,omitempty"`
 	RequiredApprovals  int               `json:"required_approvals,omitempty"`

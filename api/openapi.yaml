@@ -5,9 +5,10 @@ info:
   description: |
     Runs OpenTofu and Terraform Plan and Apply in pipelines, and serves the redacted diff of each as `terraformPlan`.
 
-    - **Roles.** An operation's `x-role` is the least role that may call it. Each includes the one before: `VIEWER`,
-      `RUNNER`, `APPROVER`, `ADMIN`. `OPERATOR` is an admin with the token of the first start, of `--admin-token` or of
+    - **Roles.** An operation's `x-role` is the least role that may call it. Each includes the one before: `GUEST`,
+      `VIEWER`, `RUNNER`, `APPROVER`, `ADMIN`. `OPERATOR` is an admin with the token of the first start, of `--admin-token` or of
       `planward admin-token`. `NONE` needs no member's token. Another workspace's objects answer 404.
+      A grant gives its role in one project. To a `GUEST`, any other project answers 404 and is in no list.
     - **Compatibility.** Answers gain fields, so ignore those that you do not know. Error codes, finding codes, audit
       actions and event names are open sets.
     - **Requests.** A body is JSON of at most 4 MiB. An unknown field is refused, except where an operation says
@@ -24,7 +25,7 @@ security:
 tags:
   - {name: Server, description: Health and metrics}
   - {name: Workspaces, description: Workspaces and their audit trail}
-  - {name: Members, description: Members and their tokens}
+  - {name: Members, description: "Members, groups, grants and tokens"}
   - {name: Projects, description: Git repositories}
   - {name: Variables, description: Values for runs}
   - {name: Pipelines, description: Pipelines and their actions}
@@ -69,13 +70,41 @@ paths:
       tags: [Server]
       summary: Read this node's Prometheus metrics
       x-role: VIEWER
-      description: Takes the token of a member of any workspace.
+      description: Takes a token of any workspace.
       responses:
         "200":
           description: The metrics
           content: {text/plain: {schema: {type: string}}}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /.well-known/openid-configuration:
+    get:
+      operationId: getIssuer
+      tags: [Server]
+      summary: Describe the issuer of the actions' ID tokens
+      x-role: NONE
+      security: []
+      responses:
+        "200":
+          description: Found
+          content: {application/json: {schema: {$ref: "#/components/schemas/Issuer"}}}
+        "304": {$ref: "#/components/responses/NotModified"}
+
+  /.well-known/jwks.json:
+    get:
+      operationId: getIssuerKeys
+      tags: [Server]
+      summary: Read the keys that verify the actions' ID tokens
+      x-role: NONE
+      security: []
+      responses:
+        "200":
+          description: Found
+          content: {application/json: {schema: {$ref: "#/components/schemas/IssuerKeys"}}}
+        "304": {$ref: "#/components/responses/NotModified"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
   /api/openapi.yaml:
@@ -96,7 +125,7 @@ paths:
       operationId: getUser
       tags: [Members]
       summary: Read the member whose token this is
-      x-role: VIEWER
+      x-role: GUEST
       responses:
         "200":
           description: Found
@@ -106,12 +135,81 @@ paths:
         "429": {$ref: "#/components/responses/RateLimited"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /api/user/tokens:
+    get:
+      operationId: listUserTokens
+      tags: [Members]
+      summary: List one's own tokens
+      x-role: GUEST
+      parameters:
+        - {$ref: "#/components/parameters/page"}
+        - {$ref: "#/components/parameters/per_page"}
+      responses:
+        "200":
+          description: One page of the list
+          content: {application/json: {schema: {$ref: "#/components/schemas/TokenList"}}}
+        "304": {$ref: "#/components/responses/NotModified"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    post:
+      operationId: createUserToken
+      tags: [Members]
+      summary: Make a token of one's own
+      x-role: GUEST
+      description: It is never an operator's, and ends with the token that makes it. A later `expires_at` is cut to that token's. A member has at most 100 (409).
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/UserTokenRequest"}}}
+      responses:
+        "201":
+          description: Made
+          content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/user/tokens/{token_id}:
+    parameters:
+      - {$ref: "#/components/parameters/token_id"}
+    get:
+      operationId: getUserToken
+      tags: [Members]
+      summary: Read a token of one's own
+      x-role: GUEST
+      responses:
+        "200":
+          description: Found
+          content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}
+        "304": {$ref: "#/components/responses/NotModified"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    delete:
+      operationId: deleteUserToken
+      tags: [Members]
+      summary: Revoke a token of one's own, and those that it made
+      x-role: GUEST
+      responses:
+        "204":
+          description: Deleted
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /api/workspaces:
     get:
       operationId: listWorkspaces
       tags: [Workspaces]
       summary: List the workspaces that the token can enter
-      x-role: VIEWER
+      x-role: GUEST
       parameters:
         - {$ref: "#/components/parameters/page"}
         - {$ref: "#/components/parameters/per_page"}
@@ -152,7 +250,7 @@ paths:
       operationId: getWorkspace
       tags: [Workspaces]
       summary: Read a workspace
-      x-role: VIEWER
+      x-role: GUEST
       responses:
         "200":
           description: Found
@@ -204,6 +302,7 @@ paths:
         "304": {$ref: "#/components/responses/NotModified"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "429": {$ref: "#/components/responses/RateLimited"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -243,6 +342,7 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Member"}}}
         "304": {$ref: "#/components/responses/NotModified"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "429": {$ref: "#/components/responses/RateLimited"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -360,6 +460,200 @@ paths:
         "429": {$ref: "#/components/responses/RateLimited"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /api/workspaces/{domain}/groups:
+    parameters:
+      - {$ref: "#/components/parameters/domain"}
+    get:
+      operationId: listGroups
+      tags: [Members]
+      summary: List the groups
+      x-role: VIEWER
+      parameters:
+        - {$ref: "#/components/parameters/page"}
+        - {$ref: "#/components/parameters/per_page"}
+      responses:
+        "200":
+          description: One page of the list
+          content: {application/json: {schema: {$ref: "#/components/schemas/GroupList"}}}
+        "304": {$ref: "#/components/responses/NotModified"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    post:
+      operationId: createGroup
+      tags: [Members]
+      summary: Make a group
+      x-role: ADMIN
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/GroupRequest"}}}
+      responses:
+        "201":
+          description: Made
+          content: {application/json: {schema: {$ref: "#/components/schemas/Group"}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/workspaces/{domain}/groups/{group_id}:
+    parameters:
+      - {$ref: "#/components/parameters/domain"}
+      - {$ref: "#/components/parameters/group_id"}
+    get:
+      operationId: getGroup
+      tags: [Members]
+      summary: Read a group
+      x-role: VIEWER
+      responses:
+        "200":
+          description: Found
+          content: {application/json: {schema: {$ref: "#/components/schemas/Group"}}}
+        "304": {$ref: "#/components/responses/NotModified"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    patch:
+      operationId: updateGroup
+      tags: [Members]
+      summary: Change a group
+      x-role: ADMIN
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/GroupRequest"}}}
+      responses:
+        "200":
+          description: Changed
+          content: {application/json: {schema: {$ref: "#/components/schemas/Group"}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    delete:
+      operationId: deleteGroup
+      tags: [Members]
+      summary: Delete a group and its grants
+      x-role: ADMIN
+      responses:
+        "204":
+          description: Deleted
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/workspaces/{domain}/projects/{project}/grants:
+    parameters:
+      - {$ref: "#/components/parameters/domain"}
+      - {$ref: "#/components/parameters/project"}
+    get:
+      operationId: listGrants
+      tags: [Members]
+      summary: List a project's grants
+      x-role: VIEWER
+      parameters:
+        - {$ref: "#/components/parameters/page"}
+        - {$ref: "#/components/parameters/per_page"}
+      responses:
+        "200":
+          description: One page of the list
+          content: {application/json: {schema: {$ref: "#/components/schemas/GrantList"}}}
+        "304": {$ref: "#/components/responses/NotModified"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    post:
+      operationId: createGrant
+      tags: [Members]
+      summary: Give a group or a member a role in the project
+      x-role: ADMIN
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/GrantRequest"}}}
+      responses:
+        "201":
+          description: Made
+          content: {application/json: {schema: {$ref: "#/components/schemas/Grant"}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/workspaces/{domain}/projects/{project}/grants/{grant_id}:
+    parameters:
+      - {$ref: "#/components/parameters/domain"}
+      - {$ref: "#/components/parameters/project"}
+      - {$ref: "#/components/parameters/grant_id"}
+    get:
+      operationId: getGrant
+      tags: [Members]
+      summary: Read a grant
+      x-role: VIEWER
+      responses:
+        "200":
+          description: Found
+          content: {application/json: {schema: {$ref: "#/components/schemas/Grant"}}}
+        "304": {$ref: "#/components/responses/NotModified"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    patch:
+      operationId: updateGrant
+      tags: [Members]
+      summary: Change a grant's role
+      x-role: ADMIN
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/GrantRequest"}}}
+      responses:
+        "200":
+          description: Changed
+          content: {application/json: {schema: {$ref: "#/components/schemas/Grant"}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    delete:
+      operationId: deleteGrant
+      tags: [Members]
+      summary: Take a grant away
+      x-role: ADMIN
+      responses:
+        "204":
+          description: Deleted
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /api/workspaces/{domain}/variables:
     parameters:
       - {$ref: "#/components/parameters/domain"}
@@ -367,7 +661,7 @@ paths:
       operationId: listVariables
       tags: [Variables]
       summary: List variables
-      x-role: VIEWER
+      x-role: GUEST
       description: >-
         Without a filter, those of every scope. With one, those of exactly that scope. Variables written in a
         pipeline's definition are read there.
@@ -417,7 +711,7 @@ paths:
       operationId: getVariable
       tags: [Variables]
       summary: Read a variable
-      x-role: VIEWER
+      x-role: GUEST
       responses:
         "200":
           description: Found
@@ -469,7 +763,7 @@ paths:
       operationId: listProjects
       tags: [Projects]
       summary: List the projects
-      x-role: VIEWER
+      x-role: GUEST
       parameters:
         - {$ref: "#/components/parameters/page"}
         - {$ref: "#/components/parameters/per_page"}
@@ -1622,6 +1916,8 @@ components:
     domain: {name: domain, in: path, required: true, schema: {type: string, example: default}}
     project: {name: project, in: path, required: true, schema: {type: string}, description: The project's name}
     member_id: {name: member_id, in: path, required: true, schema: {type: integer, format: int64}}
+    group_id: {name: group_id, in: path, required: true, schema: {type: integer, format: int64}}
+    grant_id: {name: grant_id, in: path, required: true, schema: {type: integer, format: int64}}
     token_id: {name: token_id, in: path, required: true, schema: {type: integer, format: int64}}
     variable_id: {name: variable_id, in: path, required: true, schema: {type: integer, format: int64}}
     state_id: {name: state_id, in: path, required: true, schema: {type: integer, format: int64}}
@@ -1772,18 +2068,20 @@ components:
     Role:
       description: Each includes the one before.
       type: string
-      enum: [VIEWER, RUNNER, APPROVER, ADMIN]
+      enum: [GUEST, VIEWER, RUNNER, APPROVER, ADMIN]
 
     Member:
       type: object
       allOf:
         - {$ref: "#/components/schemas/Links"}
-      required: [id, email, name, role]
+      required: [id, email, name, role, effective_role]
       properties:
         id: {type: integer, format: int64}
         email: {type: string}
         name: {type: string}
         role: {$ref: "#/components/schemas/Role"}
+        effective_role: {allOf: [{$ref: "#/components/schemas/Role"}], description: "The highest of their own role and their groups'. At /api/user, `role` is this too"}
+        forge_logins: {type: array, items: {type: string}, description: "Their names at the forges, as in github.com/name. Left out if there are none"}
 
     MemberList:
       type: object
@@ -1800,6 +2098,89 @@ components:
         email: {type: string, description: Required for a new member}
         name: {type: string, description: The default is the email}
         role: {allOf: [{$ref: "#/components/schemas/Role"}], description: The default is VIEWER}
+        forge_logins: {type: array, maxItems: 20, items: {type: string}, description: "Replaces the list. Each is a host, with its port if it has one, a slash and a name, and is unique in the workspace"}
+
+    Group:
+      type: object
+      allOf:
+        - {$ref: "#/components/schemas/Links"}
+      required: [id, name, role, sso_group, member_ids]
+      properties:
+        id: {type: integer, format: int64}
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        sso_group: {type: string, description: "Unless it is empty, the provider's group that decides who the members are, at each sign-in"}
+        member_ids: {type: array, items: {type: integer, format: int64}}
+
+    GroupList:
+      type: object
+      allOf:
+        - {$ref: "#/components/schemas/Links"}
+        - {$ref: "#/components/schemas/Page"}
+      required: [groups]
+      properties:
+        groups: {type: array, items: {$ref: "#/components/schemas/Group"}}
+
+    GroupRequest:
+      type: object
+      properties:
+        name: {type: string, description: "Required for a new group. It has no @, and is unique whatever its case"}
+        role: {allOf: [{$ref: "#/components/schemas/Role"}], description: The least that its members have in the workspace. The default is GUEST}
+        sso_group: {type: string, description: A new one empties the group until its members sign in again}
+        member_ids: {type: array, maxItems: 10000, items: {type: integer, format: int64}, description: Replaces the list. Refused beside sso_group}
+
+    GrantRole:
+      type: string
+      enum: [VIEWER, RUNNER, APPROVER]
+
+    Grant:
+      type: object
+      allOf:
+        - {$ref: "#/components/schemas/Links"}
+      required: [id, name, role]
+      properties:
+        id: {type: integer, format: int64}
+        group_id: {type: integer, format: int64}
+        member_id: {type: integer, format: int64}
+        name: {type: string, description: "The group's name, or the member's email"}
+        role: {$ref: "#/components/schemas/GrantRole"}
+
+    GrantList:
+      type: object
+      allOf:
+        - {$ref: "#/components/schemas/Links"}
+        - {$ref: "#/components/schemas/Page"}
+      required: [grants]
+      properties:
+        grants: {type: array, items: {$ref: "#/components/schemas/Grant"}}
+
+    GrantRequest:
+      description: A new grant needs a role, and either group_id or member_id. Afterwards only the role can change.
+      type: object
+      properties:
+        group_id: {type: integer, format: int64}
+        member_id: {type: integer, format: int64}
+        role: {$ref: "#/components/schemas/GrantRole"}
+
+    Issuer:
+      description: OpenID Connect's discovery document.
+      type: object
+      required: [issuer, jwks_uri]
+      properties:
+        issuer: {type: string}
+        jwks_uri: {type: string}
+        response_types_supported: {type: array, items: {type: string}}
+        subject_types_supported: {type: array, items: {type: string}}
+        id_token_signing_alg_values_supported: {type: array, items: {type: string}}
+        scopes_supported: {type: array, items: {type: string}}
+        claims_supported: {type: array, items: {type: string}}
+
+    IssuerKeys:
+      description: A JSON Web Key Set.
+      type: object
+      required: [keys]
+      properties:
+        keys: {type: array, items: {type: object, additionalProperties: {type: string}}}
 
     Person:
       description: A member as they were at the time.
@@ -1814,13 +2195,22 @@ components:
       type: object
       allOf:
         - {$ref: "#/components/schemas/Links"}
-      required: [id, name, expires_at, create_date]
+      required: [id, name, expires_at, create_date, workspace]
       properties:
         id: {type: integer, format: int64}
         name: {type: string}
         token: {type: string, description: "The secret, only in the answer that made it"}
         expires_at: {type: string, format: date-time, nullable: true}
         create_date: {type: string, format: date-time}
+        workspace: {type: string, description: The domain of the workspace that it is for}
+        current: {type: boolean, description: "Below /api/user, marks the token of this request"}
+
+    UserTokenRequest:
+      type: object
+      allOf:
+        - {$ref: "#/components/schemas/TokenRequest"}
+      properties:
+        workspace: {type: string, description: The default is that of the caller's token}
 
     TokenList:
       type: object
@@ -1909,6 +2299,7 @@ components:
         project: {type: object, allOf: [{$ref: "#/components/schemas/NameRef"}], nullable: true}
         pipeline: {type: object, allOf: [{$ref: "#/components/schemas/IDRef"}], nullable: true}
         action: {type: object, allOf: [{$ref: "#/components/schemas/IDRef"}], nullable: true}
+        warning: {type: string, description: "Which wins, where the pipeline's definition has a variable of the same name"}
 
     VariableList:
       type: object
@@ -1977,6 +2368,30 @@ components:
         timezone: {type: string}
         trigger_user: {type: string, description: An email address}
 
+    Identity:
+      description: Whom the action gets ID tokens for. Its texts may use variables that are neither settable nor exported.
+      type: object
+      properties:
+        aws:
+          type: object
+          required: [role_arn]
+          properties:
+            role_arn: {type: string}
+        google:
+          type: object
+          required: [provider]
+          properties:
+            provider: {type: string, description: "A workload identity pool's provider, from projects/ on"}
+            service_account: {type: string}
+        azure:
+          type: object
+          required: [client_id, tenant_id]
+          properties:
+            client_id: {type: string}
+            tenant_id: {type: string}
+            subscription_id: {type: string}
+        audience: {type: string, description: For anything else. PLANWARD_ID_TOKEN_FILE is the token's path}
+
     Backend:
       type: object
       required: [type]
@@ -2027,6 +2442,7 @@ components:
         tf_workspace: {type: string}
         additional_args: {type: string}
         backend: {$ref: "#/components/schemas/Backend"}
+        identity: {$ref: "#/components/schemas/Identity"}
         terragrunt: {type: boolean, description: "Runs the unit in `working_directory` through the node's terragrunt, with `tool` as its engine"}
         setup_commands: {type: array, items: {type: string}, description: "They run before `execute_commands`, in the same shell"}
         execute_commands: {type: array, items: {type: string}}
@@ -2041,6 +2457,7 @@ components:
         description: {type: string}
         prevent_self_approval: {type: boolean}
         required_approvals: {type: integer, minimum: 0, description: The default is 1}
+        approvers: {type: array, items: {type: string}, description: The group names and emails that alone may approve}
 
     ActionRequest:
       type: object
@@ -2102,7 +2519,7 @@ components:
         project: {$ref: "#/components/schemas/NameRef"}
         last_execution_status: {$ref: "#/components/schemas/Status"}
         create_date: {type: string, format: date-time}
-        warnings: {type: array, items: {type: string}, description: Empty except in the answer to a change}
+        warnings: {type: array, items: {type: string}, description: "About the change that this answers, and about approvers and stored variables. Empty in a list"}
         pipelines: {type: array, items: {$ref: "#/components/schemas/Pipeline"}, description: Only in the answer to a YAML file of several}
 
     PipelineList:
@@ -2280,6 +2697,8 @@ components:
         scripts: {type: array, items: {$ref: "#/components/schemas/GateScript"}, description: "The scripts that stand before a gate's Applies, and so can change the files that those read"}
         trigger_time: {$ref: "#/components/schemas/TriggerTime"}
         required_approvals: {type: integer, minimum: 0}
+        approvers: {type: array, items: {type: string}, description: The groups and emails that alone may approve a gate}
+        warning: {type: string, description: "Says, of a waiting gate with prevent_self_approval, that the pusher matches no member"}
         approvals: {type: array, items: {$ref: "#/components/schemas/Decision"}}
         expiry_date: {type: string, format: date-time}
         approver_id: {type: integer, format: int64, nullable: true}

@@ -120,6 +120,8 @@ type Variable struct {
 	Project      *NameRef     `json:"project"`
 	Pipeline     *IDRef       `json:"pipeline"`
 	Action       *IDRef       `json:"action"`
+	// Warning says which wins, where a pipeline's definition has a variable of the same name.
+	Warning string `json:"warning,omitempty"`
 }
 
 type VariableList struct {

@@ -6,6 +6,8 @@ import "time"
 type Role string
 
 const (
+	// RoleGuest sees only the projects in which a Grant gives it a role.
+	RoleGuest    Role = "GUEST"
 	RoleViewer   Role = "VIEWER"
 	RoleRunner   Role = "RUNNER"
 	RoleApprover Role = "APPROVER"
@@ -39,6 +41,10 @@ type Member struct {
 	Email string `json:"email"`
 	Name  string `json:"name"`
 	Role  Role   `json:"role"`
+	// EffectiveRole is the highest of Role and the roles of the member's groups.
+	EffectiveRole Role `json:"effective_role"`
+	// ForgeLogins are their names at the forges, as in github.com/name. It is nil without any, and a pointer so that Members stay comparable.
+	ForgeLogins *[]string `json:"forge_logins,omitempty"`
 }
 
 type MemberList struct {
@@ -52,6 +58,8 @@ type MemberRequest struct {
 	Email *string `json:"email,omitempty"`
 	Name  *string `json:"name,omitempty"`
 	Role  *Role   `json:"role,omitempty"`
+	// ForgeLogins replaces the whole list.
+	ForgeLogins *[]string `json:"forge_logins,omitempty"`
 }
 
 // Person names a member as they were at the time, so it outlives their removal.
@@ -69,6 +77,10 @@ type Token struct {
 	Token      string     `json:"token,omitempty"`
 	ExpiresAt  *time.Time `json:"expires_at"`
 	CreateDate time.Time  `json:"create_date"`
+	// Workspace is the domain of the workspace that the token is for.
+	Workspace string `json:"workspace"`
+	// Current marks the token that the request was made with.
+	Current bool `json:"current,omitempty"`
 }
 
 type TokenList struct {
@@ -81,6 +93,13 @@ type TokenList struct {
 type TokenRequest struct {
 	Name      string     `json:"name,omitempty"`
 	ExpiresAt *time.Time `json:"expires_at,omitempty"`
+}
+
+// UserTokenRequest makes a token of one's own. It ends with the token that made it at the latest.
+type UserTokenRequest struct {
+	TokenRequest
+	// Workspace defaults to that of the caller's token.
+	Workspace string `json:"workspace,omitempty"`
 }
 
 // AuditEntry is one thing that somebody did. Actor is nil for the server and its operator.

@@ -12,15 +12,17 @@ import (
 )
 
 // Roles are in rising order: each may do all that those before it may.
-var Roles = []api.Role{api.RoleViewer, api.RoleRunner, api.RoleApprover, api.RoleAdmin}
+var Roles = []api.Role{api.RoleGuest, api.RoleViewer, api.RoleRunner, api.RoleApprover, api.RoleAdmin}
 
 // Permission is something that a caller may or may not do.
 type Permission string
 
 const (
-	// ViewWorkspace covers the workspace's members, variables and list of projects, and one's own tokens.
+	// EnterWorkspace covers the workspace's name, one's own tokens, and lists that hold only what the caller may see.
+	EnterWorkspace Permission = "enter workspace"
+	// ViewWorkspace covers the workspace's members, groups and own variables, and the server's metrics.
 	ViewWorkspace Permission = "view workspace"
-	// ViewProject covers a project's settings, pipelines, runs, diffs and logs.
+	// ViewProject covers a project's settings, grants, variables, pipelines, runs, diffs and logs.
 	ViewProject Permission = "view project"
 	// OperateRuns is starting, cancelling and retrying them.
 	OperateRuns Permission = "operate runs"
@@ -34,7 +36,7 @@ const (
 	ManageStates Permission = "manage states"
 	// ManageWebhooks covers reading too, since a target's URL may be its password.
 	ManageWebhooks Permission = "manage webhooks"
-	// ManageMembers covers everybody's tokens too.
+	// ManageMembers covers groups, grants and everybody's tokens too.
 	ManageMembers    Permission = "manage members"
 	ViewAudit        Permission = "view audit"
 	CreateWorkspaces Permission = "create workspaces"
@@ -43,15 +45,18 @@ const (
 type rule struct {
 	// role is the least that has the permission.
 	role api.Role
+	// grantable says that a grant of that role gives the permission in its project.
+	grantable bool
 	// operatorOnly also asks for an operator's token. It says what such a token does, for the refusal.
 	operatorOnly string
 }
 
 var rules = map[Permission]rule{
+	EnterWorkspace:  {role: api.RoleGuest},
 	ViewWorkspace:   {role: api.RoleViewer},
-	ViewProject:     {role: api.RoleViewer},
-	OperateRuns:     {role: api.RoleRunner},
-	DecideGates:     {role: api.RoleApprover},
+	ViewProject:     {role: api.RoleViewer, grantable: true},
+	OperateRuns:     {role: api.RoleRunner, grantable: true},
+	DecideGates:     {role: api.RoleApprover, grantable: true},
 	AcknowledgeRuns: {role: api.RoleAdmin},
 	EditProjects:    {role: api.RoleAdmin},
 	EditPipelines:   {role: api.RoleAdmin},
@@ -72,7 +77,7 @@ type Scope struct{ Domain, Project string }
 func ScopeOf(p store.Place) Scope { return Scope{Domain: p.Domain, Project: p.Project} }
 
 // Authorize returns the caller's membership in the scope's workspace, if they have the permission there.
-// To somebody outside that workspace, it does not exist.
+// A workspace or a project does not exist to somebody who may not see it.
 func (c *Caller) Authorize(p Permission, s Scope) (*store.Membership, error) {
 	i := slices.IndexFunc(c.memberships, func(m store.Membership) bool { return m.Workspace.Domain == s.Domain })
 	if i < 0 {
@@ -80,14 +85,21 @@ func (c *Caller) Authorize(p Permission, s Scope) (*store.Membership, error) {
 	}
 	m := &c.memberships[i]
 	rule, known := rules[p]
-	enough := slices.Index(Roles, m.Member.Role) >= slices.Index(Roles, rule.role)
+	role := RoleOf(m.Member, s.Project)
+	hidden := s.Project != "" && !atLeast(role, rules[ViewProject].role)
+	if !rule.grantable {
+		role = RoleOf(m.Member, "")
+	}
+	enough := atLeast(role, rule.role)
 	switch {
 	case !known:
 		return nil, fmt.Errorf("authorize: the permission %q has no rule", p)
+	case hidden:
+		return nil, NoProject(s)
 	case rule.operatorOnly != "" && (!enough || !m.Token.Operator):
 		return nil, fault.Forbidden("only an operator's token %s: that of the first start, of --admin-token or of `planward admin-token`", rule.operatorOnly)
 	case !enough:
-		return nil, fault.Forbidden("this needs the role %s, and you are %s: ask an admin of the workspace", rule.role, m.Member.Role)
+		return nil, fault.Forbidden("this needs the role %s, and you are %s: ask an admin of the workspace", rule.role, role)
 	}
 	return m, nil
 }
@@ -97,6 +109,46 @@ func (c *Caller) Can(p Permission, s Scope) bool {
 	_, err := c.Authorize(p, s)
 	return err == nil
 }
+
+// NoProject is the refusal for a project that is missing, and for one that is hidden.
+func NoProject(s Scope) error {
+	return fault.NotFound("project %q does not exist in workspace %q", s.Project, s.Domain)
+}
+
+// ProjectsWith returns the projects in which a member has the permission, for a list to keep to.
+func ProjectsWith(p Permission, who *store.Membership) store.ProjectSet {
+	rule, known := rules[p]
+	set := store.ProjectSet{WorkspaceID: who.Workspace.ID, All: known && atLeast(RoleOf(who.Member, ""), rule.role)}
+	for _, grant := range who.Member.Grants {
+		if rule.grantable && atLeast(grant.Role, rule.role) {
+			set.IDs = append(set.IDs, grant.ProjectID)
+		}
+	}
+	return set
+}
+
+// RoleOf returns the highest role that a member has: their own, a group's or, in a project, a grant's.
+func RoleOf(m store.Member, project string) api.Role {
+	role := m.Role
+	for _, group := range m.Groups {
+		if atLeast(group.Role, role) {
+			role = group.Role
+		}
+	}
+	for _, grant := range m.Grants {
+		if grant.Project == project && atLeast(grant.Role, role) {
+			role = grant.Role
+		}
+	}
+	return role
+}
+
+func atLeast(role, least api.Role) bool {
+	return slices.Index(Roles, role) >= slices.Index(Roles, least)
+}
+
+// GrantableRoles leave out ADMIN, since whoever can edit a pipeline can read the workspace's secrets.
+var GrantableRoles = []api.Role{api.RoleViewer, api.RoleRunner, api.RoleApprover}
 
 // LeastRole names the role to ask for, for a message.
 func LeastRole(p Permission) api.Role { return rules[p].role }

@@ -12,6 +12,8 @@ import (
 const (
 	sessionLife = 12 * time.Hour
 	linkLife    = time.Hour
+	// providerTokenLife bounds a token that is made after a sign-in through the provider, which is never asked again.
+	providerTokenLife = 30 * 24 * time.Hour
 )
 
 // Session is a browser's sign-in.
@@ -59,6 +61,23 @@ func (a *Authenticator) SignInByLink(ctx context.Context, code, client string) (
 		return err
 	})
 	return session, err
+}
+
+// OpenPersonSession signs in somebody whom the provider has vouched for, in all their workspaces.
+func OpenPersonSession(ctx context.Context, q *store.Queries, personID int64) (Session, error) {
+	return openSession(ctx, q, store.Token{PersonID: personID}, nil)
+}
+
+// TokenBounds returns the token that one made by the caller ends with, if there is one, and when it has to expire at the latest.
+func (a *Authenticator) TokenBounds(ctx context.Context, c *Caller) (parentID *int64, latest *time.Time, err error) {
+	own := c.Home().Token
+	switch {
+	case own.PersonID != 0:
+		return nil, new(store.Now().Add(providerTokenLife)), nil
+	case own.Kind == store.TokenSession:
+		own, err = a.db.FindToken(ctx, []int64{own.MemberID}, *own.ParentID)
+	}
+	return &own.ID, own.Expires, err
 }
 
 func openSession(ctx context.Context, q *store.Queries, from store.Token, latest *time.Time) (Session, error) {

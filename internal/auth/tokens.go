@@ -34,7 +34,7 @@ type Caller struct {
 	generation  int64
 }
 
-// Home is the caller in their token's own workspace.
+// Home is the caller in their token's own workspace or, after a sign-in through the provider, in their oldest.
 func (c *Caller) Home() store.Membership { return c.memberships[0] }
 
 // Memberships lists every workspace that the caller may enter. The result must not be changed.
@@ -119,7 +119,7 @@ func (a *Authenticator) authenticate(ctx context.Context, secret, client string,
 		return nil, a.fail(client, "the token is unknown, or has been revoked")
 	}
 	if expires := c.Home().Token.Expires; expires != nil && !time.Now().Before(*expires) {
-		return nil, a.fail(client, "the token has expired: ask an admin for a new one")
+		return nil, a.fail(client, "the token has expired: get a new one with `planward login`, or from an admin")
 	}
 	return c, nil
 }

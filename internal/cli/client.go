@@ -20,7 +20,9 @@ import (
 // client is one call of a command that talks to a server.
 type client struct {
 	output
-	url, domain, projectName string
+	url, domain, projectName, token string
+	// ownsLogins is set for login and logout, which PLANWARD_TOKEN does not concern.
+	ownsLogins bool
 
 	ctx       context.Context
 	cmd       *cobra.Command
@@ -31,6 +33,7 @@ type client struct {
 func clientCommands() []*cobra.Command {
 	return []*cobra.Command{
 		newProjectCommand(), newPipelineCommand(), newVariableCommand(), newMemberCommand(), newStateCommand(), newRunCommand(), newWebhookCommand(),
+		newGroupCommand(), newGrantCommand(), newUserTokenCommand(), newLoginCommand(), newLogoutCommand(),
 	}
 }
 
@@ -49,8 +52,8 @@ func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 // inWorkspace gives a group the flags that lead to a workspace.
 func (c *client) inWorkspace(cmd *cobra.Command) *cobra.Command {
 	f := cmd.PersistentFlags()
-	f.StringVar(&c.url, "url", "", "the server (default: PLANWARD_URL); the token is PLANWARD_TOKEN")
-	f.StringVar(&c.domain, "workspace", "", "the workspace (default: PLANWARD_WORKSPACE, or else default)")
+	f.StringVar(&c.url, "url", "", "the server (default: PLANWARD_URL, or else that of the last login); the token is PLANWARD_TOKEN, or else the login's")
+	f.StringVar(&c.domain, "workspace", "", "the workspace (default: PLANWARD_WORKSPACE, the login's, or else default)")
 	f.BoolVar(&c.json, "json", false, "print JSON")
 	return cmd
 }
@@ -86,19 +89,42 @@ func (c *client) command(use, short string, run func(args []string) error) *cobr
 	}
 }
 
-func (c *client) connect(cmd *cobra.Command) error {
+// settle reads the settings that the flags left open. It returns the logins, if the environment leaves a need for them.
+func (c *client) settle(cmd *cobra.Command) (saved logins, err error) {
 	c.cmd, c.ctx, c.stdout, c.stderr = cmd, cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr()
 	setting := func(flag, name string) string { return strings.TrimSpace(cmp.Or(flag, os.Getenv(name))) }
-	c.url, c.projectName = setting(c.url, "PLANWARD_URL"), setting(c.projectName, "PLANWARD_PROJECT")
-	token := setting("", "PLANWARD_TOKEN")
+	c.url, c.domain, c.projectName = setting(c.url, "PLANWARD_URL"), setting(c.domain, "PLANWARD_WORKSPACE"), setting(c.projectName, "PLANWARD_PROJECT")
+	if !c.ownsLogins {
+		c.token = setting("", "PLANWARD_TOKEN")
+	}
+	// A token of the environment is never sent to a server that the environment does not name.
+	if c.token == "" {
+		if saved, err = readLogins(); err != nil {
+			return nil, err
+		}
+		if c.url == "" && len(saved) > 0 {
+			c.url = saved[0].URL
+		}
+	}
 	if u, err := url.Parse(c.url); err != nil || u.Host == "" || u.User != nil || u.Scheme != "http" && u.Scheme != "https" {
-		return errors.New("set PLANWARD_URL or --url to the server's address, such as https://planward.example.com")
+		return nil, errors.New("set PLANWARD_URL or --url to the server's address, such as https://planward.example.com")
 	}
-	if token == "" || strings.ContainsFunc(token, unicode.IsControl) {
-		return errors.New("set PLANWARD_TOKEN to an API token: the server prints the first one, and `planward member token create` makes more")
+	c.api = api.NewClient(c.url, c.token)
+	return saved, nil
+}
+
+func (c *client) connect(cmd *cobra.Command) error {
+	saved, err := c.settle(cmd)
+	if err != nil {
+		return err
 	}
-	c.api = api.NewClient(c.url, token)
-	c.workspace = c.api.Workspace(cmp.Or(setting(c.domain, "PLANWARD_WORKSPACE"), "default"))
+	if i := saved.index(c.api.BaseURL, c.domain); i >= 0 {
+		c.api.Token, c.domain = saved[i].Token, saved[i].Workspace
+	}
+	if c.api.Token == "" || strings.ContainsFunc(c.api.Token, unicode.IsControl) {
+		return errors.New("run `planward login`, or set PLANWARD_TOKEN to an API token: the server prints the first one, and `planward member token create` makes more")
+	}
+	c.workspace = c.api.Workspace(cmp.Or(c.domain, "default"))
 	return nil
 }
 

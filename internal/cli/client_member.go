@@ -1,16 +1,14 @@
 package cli
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/auth"
 )
 
 func (c *client) members() ([]api.Member, error) {
@@ -24,19 +22,38 @@ func (c *client) memberCommand(use, short string, run func(api.Member, []string)
 		if err != nil {
 			return err
 		}
-		i := slices.IndexFunc(members, func(m api.Member) bool { return strings.EqualFold(m.Email, args[0]) })
-		if i < 0 {
-			return fmt.Errorf("%s is not a member: `planward member list` shows who is", args[0])
+		m, err := memberByEmail(members, args[0])
+		if err != nil {
+			return err
 		}
-		return run(members[i], args[1:])
+		return run(m, args[1:])
 	})
+}
+
+func memberByEmail(members []api.Member, email string) (api.Member, error) {
+	i := slices.IndexFunc(members, func(m api.Member) bool { return strings.EqualFold(m.Email, email) })
+	if i < 0 {
+		return api.Member{}, fmt.Errorf("%s is not a member: `planward member list` shows who is", email)
+	}
+	return members[i], nil
+}
+
+// roleFlag adds --role.
+func roleFlag(cmd *cobra.Command, role *string, roles []api.Role) {
+	var names []string
+	for _, r := range roles {
+		names = append(names, string(r))
+	}
+	cmd.Flags().StringVar(role, "role", "", "one of "+strings.Join(names, ", "))
+	_ = cmd.RegisterFlagCompletionFunc("role", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 }
 
 func newMemberCommand() *cobra.Command {
 	c := &client{}
 	var role, name string
+	var forgeLogins []string
 	request := func() api.MemberRequest {
-		return api.MemberRequest{Role: given(c, "role", api.Role(role)), Name: given(c, "name", name)}
+		return api.MemberRequest{Role: given(c, "role", api.Role(role)), Name: given(c, "name", name), ForgeLogins: given(c, "forge-logins", forgeLogins)}
 	}
 	add := c.command("add EMAIL", "Add a member, by default as a VIEWER", func(args []string) error {
 		req := request()
@@ -48,27 +65,26 @@ func newMemberCommand() *cobra.Command {
 		return printResult(c.output, m, "Added %s as %s.", m.Email, m.Role)
 	})
 	add.ValidArgsFunction = cobra.NoFileCompletions
-	update := c.memberCommand("update EMAIL", "Change a member's role or name", func(old api.Member, _ []string) error {
+	update := c.memberCommand("update EMAIL", "Change a member's role, name or forge logins", func(old api.Member, _ []string) error {
 		m, err := c.workspace.UpdateMember(c.ctx, old.ID, request())
 		if err != nil {
 			return err
 		}
 		return printResult(c.output, m, "%s is %s.", m.Email, m.Role)
 	})
-	roles := []string{string(api.RoleViewer), string(api.RoleRunner), string(api.RoleApprover), string(api.RoleAdmin)}
 	for _, cmd := range []*cobra.Command{add, update} {
-		cmd.Flags().StringVar(&role, "role", "", "one of "+strings.Join(roles, ", "))
+		roleFlag(cmd, &role, auth.Roles)
 		cmd.Flags().StringVar(&name, "name", "", "the name that pages show")
-		_ = cmd.RegisterFlagCompletionFunc("role", cobra.FixedCompletions(roles, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+		cmd.Flags().StringSliceVar(&forgeLogins, "forge-logins", nil, "all their names at the forges, as in github.com/name")
 	}
 
-	return c.inWorkspace(group("member", "Add and remove members, and make their tokens", add, update, c.tokenCommand(),
+	return c.inWorkspace(group("member", "Add and remove members, and make their tokens", add, update, c.memberTokenCommand(),
 		c.command("list", "List the members", func([]string) error {
 			members, err := c.members()
 			if err != nil {
 				return err
 			}
-			return printTable(c.output, members, "EMAIL ROLE NAME", func(m api.Member) []string { return []string{m.Email, string(m.Role), m.Name} })
+			return printTable(c.output, members, "EMAIL ROLE NAME", func(m api.Member) []string { return []string{m.Email, string(m.EffectiveRole), m.Name} })
 		}),
 		c.memberCommand("remove EMAIL", "Remove a member and revoke their tokens", func(m api.Member, _ []string) error {
 			if err := c.workspace.DeleteMember(c.ctx, m.ID); err != nil {
@@ -77,58 +93,4 @@ func newMemberCommand() *cobra.Command {
 			return printResult(c.output, m, "Removed %s.", m.Email)
 		}),
 	))
-}
-
-func (c *client) tokens(m api.Member) ([]api.Token, error) {
-	find := func(ctx context.Context, o api.PageOptions) (*api.TokenList, error) {
-		return c.workspace.Tokens(ctx, m.ID, o)
-	}
-	return fetchPages(c.ctx, 0, find, func(l *api.TokenList) ([]api.Token, api.Page) { return l.Tokens, l.Page })
-}
-
-func (c *client) tokenCommand() *cobra.Command {
-	var req api.TokenRequest
-	var life time.Duration
-	create := c.memberCommand("create EMAIL", "Make a token and print it, this once", func(m api.Member, _ []string) error {
-		if c.cmd.Flags().Changed("expires-in") {
-			if life <= 0 {
-				return errors.New("--expires-in must be above 0, such as 720h")
-			}
-			req.ExpiresAt = new(time.Now().Add(life))
-		}
-		token, err := c.workspace.CreateToken(c.ctx, m.ID, req)
-		if err != nil {
-			return err
-		}
-		return printResult(c.output, token, "%s", token.Token)
-	})
-	create.Flags().StringVar(&req.Name, "name", "", "what the token is for")
-	create.Flags().DurationVar(&life, "expires-in", 0, "how long it lasts, such as 720h (default: until it is revoked)")
-
-	return group("token", "Make, list and revoke tokens", create,
-		c.memberCommand("list EMAIL", "List a member's tokens", func(m api.Member, _ []string) error {
-			tokens, err := c.tokens(m)
-			if err != nil {
-				return err
-			}
-			return printTable(c.output, tokens, "ID CREATED EXPIRES NAME", func(t api.Token) []string {
-				return []string{fmt.Sprint(t.ID), showTime(&t.CreateDate), showTime(t.ExpiresAt), t.Name}
-			})
-		}),
-		c.memberCommand("revoke EMAIL ID", "Revoke a token", func(m api.Member, args []string) error {
-			tokens, err := c.tokens(m)
-			if err != nil {
-				return err
-			}
-			// The argument is not repeated, since it may be the secret itself.
-			i := slices.IndexFunc(tokens, func(t api.Token) bool { return fmt.Sprint(t.ID) == args[0] })
-			if i < 0 {
-				return fmt.Errorf("%s has no token with that ID: `planward member token list %[1]s` shows them", m.Email)
-			}
-			if err := c.workspace.DeleteToken(c.ctx, m.ID, tokens[i].ID); err != nil {
-				return err
-			}
-			return printResult(c.output, tokens[i], "Revoked token %d of %s.", tokens[i].ID, m.Email)
-		}),
-	)
 }

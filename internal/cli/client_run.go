@@ -219,6 +219,12 @@ func printStep(w io.Writer, step api.ActionExecutionDetail) {
 	printIndented(w, a.Description)
 	if a.Status == api.StatusWaiting {
 		printScripts(w, a.Scripts)
+		if len(a.Approvers) > 0 {
+			printIndented(w, "To be approved by "+strings.Join(a.Approvers, ", "))
+		}
+		if a.Warning != "" {
+			printIndented(w, "Warning: "+a.Warning)
+		}
 	}
 	for _, approval := range a.Approvals {
 		printIndented(w, strings.TrimSuffix("Approved by "+approval.Member.Email+": "+approval.Comment, ": "))

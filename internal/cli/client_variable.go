@@ -143,7 +143,16 @@ func (c *variableCommands) set(args []string) error {
 	if err != nil {
 		return err
 	}
+	c.warnOf(*v)
 	return printResult(c.output, v, "Set %s for %s.", v.Key, scopeOf(*v))
+}
+
+func (c *variableCommands) warnOf(variables ...api.Variable) {
+	for _, v := range variables {
+		if v.Warning != "" {
+			printLine(c.stderr, "Warning: %s: %s", scopeOf(v), v.Warning)
+		}
+	}
 }
 
 func (c *variableCommands) delete(args []string) error {
@@ -169,6 +178,7 @@ func (c *variableCommands) list([]string) error {
 	if err != nil {
 		return err
 	}
+	defer c.warnOf(variables...)
 	return printTable(c.output, variables, "KEY SCOPE TYPE SETTABLE VALUE", func(v api.Variable) []string {
 		if v.Encrypted {
 			v.Value = "(encrypted)"

@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -53,10 +54,11 @@ func newKeyCommand() *cobra.Command {
 	add.Flags().StringVar(&given, "new-secret-key", "", "the new key, or - to read it from standard input (default: made and printed)")
 	rotate := &cobra.Command{Use: "rotate", Short: "Encrypt everything anew, and leave this secret key as the only one that opens it"}
 
-	key := group("key", "Rotate the encryption keys, with nodes running")
+	key := group("key", "Rotate the encryption and signing keys, with nodes running")
 	key.Long = key.Short + ".\n\n" +
 		"To change the secret key: `key add` with the old one, restart each node with the new one, then `key rotate` with the new one."
 	key.AddCommand(
+		newRotateSigningCommand(),
 		operatorCommand(add, func(ctx context.Context, db *store.DB, _ *service.Service) error {
 			text := cmp.Or(given, seal.NewKey().Encode())
 			if given == "-" {
@@ -90,4 +92,22 @@ func newKeyCommand() *cobra.Command {
 		}),
 	)
 	return key
+}
+
+func newRotateSigningCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "rotate-signing", Short: "Publish a new key for the actions' ID tokens, and sign with it later"}
+	after := cmd.Flags().Duration("after", 24*time.Hour, "how long clouds get to learn of the key before it signs")
+	revoke := cmd.Flags().Bool("revoke", false, "sign with it at once and withdraw all others, which can fail running actions: for a key that has leaked")
+	cmd.MarkFlagsMutuallyExclusive("after", "revoke")
+	return operatorCommand(cmd, func(ctx context.Context, db *store.DB, _ *service.Service) error {
+		if *after < 0 {
+			return errors.New("--after must not be negative")
+		}
+		from, err := db.RotateSigningKey(ctx, *after, *revoke)
+		if err != nil {
+			return err
+		}
+		return printResult(outputOf(cmd), map[string]time.Time{"signs_from": from},
+			"The new key is published, and signs from %s. If you keep a copy of the keys at --identity-issuer, renew it now.", showTime(&from))
+	})
 }

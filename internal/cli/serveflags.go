@@ -27,9 +27,9 @@ func registerDatabaseFlags(f *pflag.FlagSet, o *server.Database, dirName string)
 // serveFlags is a server's configuration, and the flags that have to be read before they are a part of it.
 type serveFlags struct {
 	server.Config
-	logLevel, logFormat string
-	allowWebhookTargets []string
-	mirrorKey           string
+	logLevel, logFormat                 string
+	allowWebhookTargets, trustedProxies []string
+	mirrorKey                           string
 }
 
 func (o *serveFlags) register(f *pflag.FlagSet, dirName string) {
@@ -41,6 +41,14 @@ func (o *serveFlags) register(f *pflag.FlagSet, dirName string) {
 	f.StringVar(&o.AdminToken, "admin-token", "", "a token of the first admin (default: made at the first start and shown once)")
 	f.StringVar(&o.TLSCert, "tls-cert", "", "PEM certificate file: serve HTTPS")
 	f.StringVar(&o.TLSKey, "tls-key", "", "PEM key file of --tls-cert")
+	f.StringSliceVar(&o.trustedProxies, "trusted-proxies", nil, "proxies whose X-Forwarded-For is believed (CIDRs or addresses)")
+
+	f.StringVar(&o.OIDC.Issuer, "oidc-issuer", "", "URL of the OpenID Connect provider that people sign in through")
+	f.StringVar(&o.OIDC.ClientID, "oidc-client-id", "", "Planward's client id at that provider")
+	f.StringVar(&o.OIDC.ClientSecret, "oidc-client-secret", "", "its secret, unless it is a public client")
+	f.StringSliceVar(&o.OIDC.Scopes, "oidc-scopes", nil, "scopes to ask for (default: openid, email, profile and, if the provider lists it, groups)")
+	f.StringVar(&o.OIDC.GroupsClaim, "oidc-groups-claim", "groups", "the claim that lists a person's groups")
+	f.StringVar(&o.IdentityIssuer, "identity-issuer", "", "URL at which clouds find the documents that verify the actions' ID tokens (default: --public-url)")
 
 	f.IntVar(&o.Workers, "workers", 4, "runs that this node advances at once (0: API only)")
 	f.DurationVar(&o.Lease, "lease", time.Minute, "how long this node may be away before others end its runs")
@@ -74,7 +82,7 @@ func (o *serveFlags) register(f *pflag.FlagSet, dirName string) {
 }
 
 // check refuses bad flags before anything is started, and reads the files that they name.
-func (o *serveFlags) check() error {
+func (o *serveFlags) check() (err error) {
 	switch {
 	case o.Workers < 0 || o.Workers > 10_000:
 		return errors.New("--workers must be from 0 to 10000")
@@ -95,16 +103,19 @@ func (o *serveFlags) check() error {
 			return errors.New("--public-url must be a scheme and a host with no path, such as https://planward.example.com")
 		}
 	}
-	for _, text := range o.allowWebhookTargets {
-		text = strings.TrimSpace(text)
-		prefix, err := netip.ParsePrefix(text)
-		if address, notOne := netip.ParseAddr(text); notOne == nil {
-			prefix, err = address.Prefix(address.BitLen())
+	if o.WebhookTargets, err = parseRanges("--allow-webhook-targets", o.allowWebhookTargets); err != nil {
+		return err
+	}
+	if o.TrustedProxies, err = parseRanges("--trusted-proxies", o.trustedProxies); err != nil {
+		return err
+	}
+	if err := o.checkSignOn(); err != nil {
+		return err
+	}
+	if o.IdentityIssuer = strings.TrimRight(strings.TrimSpace(o.IdentityIssuer), "/"); o.IdentityIssuer != "" {
+		if err := checkIssuer("--identity-issuer", o.IdentityIssuer); err != nil {
+			return err
 		}
-		if err != nil {
-			return fmt.Errorf("--allow-webhook-targets has %q: give ranges or addresses, such as 10.0.0.0/8,127.0.0.1", text)
-		}
-		o.WebhookTargets = append(o.WebhookTargets, prefix)
 	}
 	if o.mirrorKey != "" {
 		key, err := os.ReadFile(o.mirrorKey)
@@ -114,6 +125,47 @@ func (o *serveFlags) check() error {
 		o.Tools.MirrorKey = string(key)
 	}
 	return o.Tools.Validate()
+}
+
+func parseRanges(flag string, texts []string) (ranges []netip.Prefix, err error) {
+	for _, text := range texts {
+		text = strings.TrimSpace(text)
+		prefix, err := netip.ParsePrefix(text)
+		if address, notOne := netip.ParseAddr(text); notOne == nil {
+			prefix, err = address.Prefix(address.BitLen())
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s has %q: give ranges or addresses, such as 10.0.0.0/8,127.0.0.1", flag, text)
+		}
+		ranges = append(ranges, prefix)
+	}
+	return ranges, nil
+}
+
+func (o *serveFlags) checkSignOn() error {
+	c := &o.OIDC
+	c.Issuer, c.ClientID, c.ClientSecret = strings.TrimSpace(c.Issuer), strings.TrimSpace(c.ClientID), strings.TrimSpace(c.ClientSecret)
+	c.Scopes = strings.Fields(strings.Join(c.Scopes, " "))
+	switch {
+	case c.Issuer == "" && c.ClientID == "" && c.ClientSecret == "":
+		return nil
+	case c.Issuer == "" || c.ClientID == "":
+		return errors.New("--oidc-issuer and --oidc-client-id go together: give both")
+	default:
+		return checkIssuer("--oidc-issuer", c.Issuer)
+	}
+}
+
+// checkIssuer allows http only on this machine, since whoever can change an issuer's keys can be anybody.
+func checkIssuer(flag, issuer string) error {
+	u, err := url.Parse(issuer)
+	if err == nil && u.Host != "" && u.User == nil && u.RawQuery+u.Fragment == "" && !strings.Contains(u.Path, "/.well-known/") {
+		address, _ := netip.ParseAddr(u.Hostname())
+		if u.Scheme == "https" || u.Scheme == "http" && (address.IsLoopback() || u.Hostname() == "localhost") {
+			return nil
+		}
+	}
+	return fmt.Errorf("%s must be an https URL, without /.well-known/openid-configuration or a query, such as https://id.example.com", flag)
 }
 
 func (o *serveFlags) logger() (*slog.Logger, error) {

@@ -9,12 +9,15 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/identity"
 	"github.com/planward/planward/internal/run"
 )
 
 // Engine is the database side of one step. Each call waits out the database's
 // absence. Once the run has been taken from this node, every call that writes fails.
 type Engine interface {
+	// Issuer returns what signs ID tokens. Its key stays published for as long as they last.
+	Issuer(ctx context.Context, life time.Duration) (identity.Issuer, error)
 	// Inputs returns what is read afresh for each step.
 	Inputs(ctx context.Context) (Inputs, error)
 	// Snapshot returns the run's stored folder, or nil if it has none.
@@ -54,6 +57,8 @@ type Task struct {
 type Inputs struct {
 	Repository Repository
 	Variables  run.Variables
+	// Claims are those of the step's ID tokens.
+	Claims identity.Claims
 	// AppliedSecrets are the encrypted values that have reached any Apply of the project, and so may be in its states.
 	AppliedSecrets []string
 	// RunURL is the run's page.

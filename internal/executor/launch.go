@@ -51,6 +51,9 @@ func (s *stepRunner) launch(ctx, stop context.Context) error {
 		return err
 	}
 	spec.KeepState, spec.State = state.Kept, state.File
+	if err := s.issueTokens(ctx, &spec); err != nil {
+		return err
+	}
 	return s.folder.x.runner.Start(spec)
 }
 
@@ -93,6 +96,9 @@ func (s *stepRunner) prepare(ctx context.Context, def api.ActionDefinition) (spe
 	}
 	if plan != nil {
 		x.inheritVariables(&spec, s.Run.Definition(plan), s.Run.Scope(in.Variables, plan))
+	}
+	if s.order, err = s.orderTokens(&spec, in); err != nil {
+		return spec, launch, fault.BadInput(err)
 	}
 
 	if err := s.prepareCheckout(ctx, in.Repository, &spec); err != nil || !kind.UsesTool {

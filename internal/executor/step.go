@@ -29,6 +29,7 @@ type stepRunner struct {
 	targeted bool
 	// usesCheckout says that the step counts among the folder's users.
 	usesCheckout bool
+	order        tokenOrder
 }
 
 // RunStep starts a step, unless this node has done so before, and follows it to its end.

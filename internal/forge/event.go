@@ -41,6 +41,8 @@ type Event struct {
 	Deleted            bool
 	// PusherEmail is empty where the forge keeps it private.
 	PusherEmail string
+	// PusherLogin is their name with the forge's host, as in github.com/name.
+	PusherLogin string
 	// Message is the commit's message, or the pull request's title.
 	Message string
 	PR      *PR
@@ -57,6 +59,20 @@ type PR struct {
 	// Ref is where the base repository keeps the head commit.
 	Ref  string
 	Fork bool
+	// AuthorLogin is empty where the event does not name the author, and MergeRevision until it is merged.
+	AuthorLogin, MergeRevision string
+}
+
+// maxLoginBytes is above any forge's host and name together.
+const maxLoginBytes = 512
+
+// login joins a user's name to the host of a page of their forge. It is empty if either is missing.
+func login(pageURL, name string) string {
+	u, err := url.Parse(pageURL)
+	if err != nil || u.Host == "" || name == "" || len(u.Host)+len(name) >= maxLoginBytes {
+		return ""
+	}
+	return strings.ToLower(u.Host + "/" + name)
 }
 
 // Parse reads a delivery that has passed Verify. The body is JSON, or a form with the JSON in "payload".
@@ -77,9 +93,12 @@ func Parse(kind Kind, header http.Header, body []byte) (Event, error) {
 		return Event{}, fmt.Errorf("the delivery cannot be read: %w", err)
 	}
 	e.Name, e.DeliveryID = fmt.Sprintf("%.100s", e.Name), fmt.Sprintf("%.100s", e.DeliveryID)
-	texts := []*string{&e.Name, &e.DeliveryID, &e.Ref, &e.Before, &e.After, &e.PusherEmail, &e.Message, &e.Ignore}
+	texts := []*string{&e.Name, &e.DeliveryID, &e.Ref, &e.Before, &e.After, &e.PusherEmail, &e.PusherLogin, &e.Message, &e.Ignore}
 	if pr := e.PR; pr != nil {
-		texts = append(texts, &pr.BaseBranch, &pr.HeadBranch, &pr.BaseRevision, &pr.HeadRevision)
+		texts = append(texts, &pr.BaseBranch, &pr.HeadBranch, &pr.BaseRevision, &pr.HeadRevision, &pr.AuthorLogin)
+		if !fullCommit.MatchString(pr.MergeRevision) {
+			pr.MergeRevision = ""
+		}
 	}
 	for _, s := range texts {
 		*s = strings.ToValidUTF8(strings.ReplaceAll(*s, "\x00", ""), "\ufffd")

@@ -56,7 +56,16 @@ func (gitHub) verify(header http.Header, body []byte, secret string) error {
 	return compareHeader(header, "X-Hub-Signature-256", "sha256="+hex.EncodeToString(mac.Sum(nil)))
 }
 
+// gitHubOrigin is in every event of a repository.
+type gitHubOrigin struct {
+	Sender     struct{ Login string }
+	Repository struct {
+		HTMLURL string `json:"html_url"`
+	}
+}
+
 type gitHubPush struct {
+	gitHubOrigin
 	Ref, Before, After string
 	Pusher             struct{ Email string }
 	// For an annotated tag, After is the tag object and this is its commit.
@@ -69,12 +78,17 @@ type gitHubSide struct {
 }
 
 type gitHubPullRequest struct {
+	gitHubOrigin
 	Action, Before string
 	Number         int
 	Changes        struct{ Base *struct{} }
 	PullRequest    struct {
 		State, Title string
 		Head, Base   gitHubSide
+		User         struct{ Login string }
+		Merged       bool
+		// Before the merge, this is a trial one.
+		MergeCommitSHA string `json:"merge_commit_sha"`
 	} `json:"pull_request"`
 }
 
@@ -91,7 +105,7 @@ func (gitHub) parse(header http.Header, payload []byte) (Event, error) {
 			return e, err
 		}
 		e.setPush(p.Ref, p.Before, p.After, p.HeadCommit.ID)
-		e.PusherEmail, e.Message = p.Pusher.Email, p.HeadCommit.Message
+		e.PusherEmail, e.PusherLogin, e.Message = p.Pusher.Email, login(p.Repository.HTMLURL, p.Sender.Login), p.HeadCommit.Message
 	case "pull_request":
 		p, err := decode[gitHubPullRequest](payload)
 		if err != nil {
@@ -103,9 +117,12 @@ func (gitHub) parse(header http.Header, payload []byte) (Event, error) {
 		e.setPullRequest(PR{
 			Number: p.Number, Ref: fmt.Sprintf("refs/pull/%d/head", p.Number),
 			BaseBranch: base.Ref, BaseRevision: base.SHA, HeadBranch: head.Ref, HeadRevision: head.SHA,
-			Fork: head.Repo.ID == 0 || head.Repo.ID != base.Repo.ID,
+			Fork: head.Repo.ID == 0 || head.Repo.ID != base.Repo.ID, AuthorLogin: login(p.Repository.HTMLURL, p.PullRequest.User.Login),
 		}, p.Action, p.PullRequest.State == "open", news)
 		e.Before, e.Message = revision(p.Before), p.PullRequest.Title
+		if p.PullRequest.Merged {
+			e.PR.MergeRevision = p.PullRequest.MergeCommitSHA
+		}
 	default:
 		e.setOther()
 	}

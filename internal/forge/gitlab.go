@@ -67,16 +67,27 @@ func (gitLab) verify(header http.Header, body []byte, secret string) error {
 
 type gitLabCommit struct{ ID, Message string }
 
+type gitLabProject struct {
+	WebURL string `json:"web_url"`
+}
+
 type gitLabPush struct {
+	Project            gitLabProject
 	Ref, Before, After string
 	// For an annotated tag, After is the tag object and this is its commit.
 	CheckoutSHA string `json:"checkout_sha"`
 	UserEmail   string `json:"user_email"`
+	UserName    string `json:"user_username"`
 	Commits     []gitLabCommit
 }
 
 type gitLabMergeRequest struct {
-	User    struct{ Email string }
+	Project gitLabProject
+	// User caused the event. The author is given only by their id.
+	User struct {
+		ID              int64
+		Email, Username string
+	}
 	Changes struct {
 		TargetBranch *struct{} `json:"target_branch"`
 	}
@@ -90,6 +101,9 @@ type gitLabMergeRequest struct {
 		SourceProjectID int64        `json:"source_project_id"`
 		TargetProjectID int64        `json:"target_project_id"`
 		LastCommit      gitLabCommit `json:"last_commit"`
+		AuthorID        int64        `json:"author_id"`
+		MergeCommitSHA  string       `json:"merge_commit_sha"`
+		SquashCommitSHA string       `json:"squash_commit_sha"`
 	} `json:"object_attributes"`
 }
 
@@ -112,7 +126,7 @@ func (gitLab) parse(header http.Header, payload []byte) (Event, error) {
 			p.CheckoutSHA = ""
 		}
 		e.setPush(p.Ref, p.Before, p.After, p.CheckoutSHA)
-		e.PusherEmail = gitLabEmail(p.UserEmail)
+		e.PusherEmail, e.PusherLogin = gitLabEmail(p.UserEmail), login(p.Project.WebURL, p.UserName)
 		for _, commit := range p.Commits {
 			if commit.ID == e.After {
 				e.Message = commit.Message
@@ -134,6 +148,12 @@ func (gitLab) parse(header http.Header, payload []byte) (Event, error) {
 			e.Ignore = "the pull request has no commits yet"
 		}
 		e.Before, e.Message, e.PusherEmail = revision(mr.Oldrev), mr.Title, gitLabEmail(p.User.Email)
+		if p.User.ID == mr.AuthorID {
+			e.PR.AuthorLogin = login(p.Project.WebURL, p.User.Username)
+		}
+		if mr.State == "merged" { // A fast-forward makes no commit of its own.
+			e.PR.MergeRevision = cmp.Or(mr.MergeCommitSHA, mr.SquashCommitSHA, mr.LastCommit.ID)
+		}
 	default:
 		e.setOther()
 	}

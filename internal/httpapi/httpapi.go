@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"net/netip"
 	"strings"
 	"time"
 
@@ -12,7 +13,9 @@ import (
 	"github.com/go-chi/chi/v5/middleware"
 
 	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/auth"
 	"github.com/planward/planward/internal/fault"
+	"github.com/planward/planward/internal/identity"
 	"github.com/planward/planward/internal/service"
 )
 
@@ -24,7 +27,11 @@ type Config struct {
 	Metrics http.Handler
 	// Pages serves every path that the API does not.
 	Pages http.Handler
-	Log   *slog.Logger
+	// IssuerURL is the iss of the actions' ID tokens.
+	IssuerURL string
+	// TrustedProxies are those whose X-Forwarded-For is believed.
+	TrustedProxies []netip.Prefix
+	Log            *slog.Logger
 }
 
 type server struct {
@@ -37,7 +44,7 @@ type server struct {
 func New(cfg Config) chi.Router {
 	s := &server{Service: cfg.Service, log: cfg.Log}
 	root := chi.NewRouter()
-	root.Use(s.observe, middleware.StripSlashes, middleware.GetHead)
+	root.Use(behindProxies(cfg.TrustedProxies), s.observe, middleware.StripSlashes, middleware.GetHead)
 
 	root.Get("/healthz", s.open(func(r *request) error { return r.text("ok\n") }))
 	root.Get("/readyz", s.open(func(r *request) error {
@@ -49,8 +56,16 @@ func New(cfg Config) chi.Router {
 		return r.text("ok\n")
 	}))
 	root.Get("/metrics", s.guarded(func(r *request) error {
+		if _, err := r.caller.Authorize(auth.ViewWorkspace, auth.Scope{Domain: r.caller.Home().Workspace.Domain}); err != nil {
+			return err
+		}
 		cfg.Metrics.ServeHTTP(r.w, r.Request)
 		return nil
+	}))
+	root.Get(identity.DiscoveryPath, s.open(func(r *request) error { return r.json(http.StatusOK, identity.Describe(cfg.IssuerURL)) }))
+	root.Get(identity.KeysPath, s.open(func(r *request) error {
+		keys, err := s.FindPublicKeys(r.Context())
+		return answer(r, keys, err)
 	}))
 	root.Route("/api", func(r chi.Router) {
 		r.NotFound(s.open(func(r *request) error {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
-	"net"
 	"net/http"
 	"runtime/debug"
 	"strconv"
@@ -15,12 +14,6 @@ import (
 )
 
 const requestIDHeader = "X-Request-Id"
-
-// ClientAddress is what a client's failed sign-ins are counted against. Headers are not believed.
-func ClientAddress(r *http.Request) string {
-	host, _, _ := net.SplitHostPort(r.RemoteAddr)
-	return host
-}
 
 type statusRecorder struct {
 	http.ResponseWriter

@@ -132,7 +132,7 @@ func (r *request) answerAnyway() { r.Request = r.WithContext(context.WithoutCanc
 
 // readOnly are fields of answers that a client may send back with its changes.
 var readOnly = []string{
-	"url", "html_url", "create_date", "warnings", "last_execution_status",
+	"url", "html_url", "create_date", "warning", "warnings", "effective_role", "last_execution_status",
 	"has_custom_repo_pass", "has_custom_repo_ssh_key", "has_webhook_secret", "has_forge_token",
 }
 
@@ -172,6 +172,8 @@ func decode[T any](r *request) (v T, object service.Patch, err error) {
 		delete(object, "project")
 		delete(object, "version")
 		dropActionLinks(object)
+	case api.GrantRequest:
+		delete(object, "name")
 	case api.StateRequest:
 		for _, key := range readOnlyOfState {
 			delete(object, key)

@@ -51,7 +51,9 @@ func (s *server) triggerRoutes() map[string]handler {
 
 func (s *server) guardedRoutes() map[string]route {
 	return map[string]route{
-		"/user": {get: func(r *request) error { return answer(r, s.FindUser(r.caller), nil) }},
+		"/user":             {get: func(r *request) error { return answer(r, s.FindUser(r.caller, r.at.Scope()), nil) }},
+		"/user/tokens":      {get: list(s.FindUserTokens), post: save(s.CreateUserToken)},
+		"/user/tokens/{id}": {get: getByID(s.FindUserToken), delete: removeByID(s.DeleteUserToken)},
 		"/workspaces": {
 			get: paged(func(r *request, o api.PageOptions) (*api.WorkspaceList, error) {
 				return s.FindWorkspaces(r.caller, o), nil
@@ -73,6 +75,11 @@ func (s *server) guardedRoutes() map[string]route {
 				return deleted(r, s.DeleteToken(r.Context(), r.caller, r.at, r.memberID, r.id))
 			},
 		},
+
+		workspacePath + "/groups":      {get: list(s.FindGroups), post: save(s.CreateGroup)},
+		workspacePath + "/groups/{id}": {get: getByID(s.FindGroup), patch: saveByID(s.UpdateGroup), delete: removeByID(s.DeleteGroup)},
+		projectPath + "/grants":        {get: list(s.FindGrants), post: save(s.CreateGrant)},
+		projectPath + "/grants/{id}":   {get: getByID(s.FindGrant), patch: saveByID(s.UpdateGrant), delete: removeByID(s.DeleteGrant)},
 
 		workspacePath + "/variables":      {get: paged(s.listVariables), post: save(s.CreateVariable)},
 		workspacePath + "/variables/{id}": {get: getByID(s.FindVariable), patch: saveByID(s.UpdateVariable), delete: removeByID(s.DeleteVariable)},

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/auth"
 	"github.com/planward/planward/internal/fault"
 )
 
@@ -46,6 +47,11 @@ func (s *server) getRun(r *request) error {
 		return fault.Invalid("wait is %q: give a duration, such as 30s", text)
 	}
 	e, err := s.FindRun(r.Context(), r.caller, r.at, wait)
+	if err == nil && wait > 0 { // The caller may have lost their rights meanwhile.
+		if err = s.authenticate(r); err == nil {
+			_, err = r.caller.Authorize(auth.ViewProject, r.at.Scope())
+		}
+	}
 	return answer(r, e, err)
 }
 

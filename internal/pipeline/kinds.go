@@ -72,7 +72,7 @@ const (
 
 var (
 	commonKeys = []string{"action", "type", "variables", "trigger_conditions", "timeout", "retry_count", "retry_interval", "ignore_errors", "disabled", "loop", "run_next"}
-	toolKeys   = slices.Concat(commonKeys, []string{"tool", "version", "custom_binary_path", "working_directory", "tf_workspace", "additional_args", "backend", "terragrunt"})
+	toolKeys   = slices.Concat(commonKeys, []string{"tool", "version", "custom_binary_path", "working_directory", "tf_workspace", "additional_args", "backend", "terragrunt", "identity"})
 	scriptKeys = []string{"setup_commands", "execute_commands", "shell", "execute_every_command"}
 )
 
@@ -90,11 +90,11 @@ var kinds = []Kind{
 		UsesTool: true, ChecksDrift: true, InPullRequests: true, Exports: ExportsDrift,
 	},
 	{
-		Type: api.ActionApproval, Keys: slices.Concat(commonKeys, []string{"description", "prevent_self_approval", "required_approvals"}), Timeout: gateTimeout,
+		Type: api.ActionApproval, Keys: slices.Concat(commonKeys, []string{"description", "prevent_self_approval", "required_approvals", "approvers"}), Timeout: gateTimeout,
 		Gate: true,
 	},
 	{
-		Type: api.ActionBuild, Keys: slices.Concat(commonKeys, scriptKeys, []string{"working_directory", "pull_requests", "trigger_time"}), Timeout: commandTimeout,
+		Type: api.ActionBuild, Keys: slices.Concat(commonKeys, scriptKeys, []string{"working_directory", "pull_requests", "trigger_time", "identity"}), Timeout: commandTimeout,
 		Script: true, ChangesWorld: true, KeepsFiles: KeepsFilesOnceLaunched, Exports: ExportsOutputs,
 	},
 	{

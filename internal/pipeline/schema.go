@@ -112,7 +112,8 @@ func actionObject(a *api.ActionDefinition) object {
 		token("working_directory", &a.WorkingDirectory),
 		token("tf_workspace", &a.TFWorkspace),
 		arguments(&a.AdditionalArgs),
-		backendField(&a.Backend),
+		optionalObject("backend", &a.Backend, backendObject),
+		optionalObject("identity", &a.Identity, identityObject),
 		flag("terragrunt", &a.Terragrunt),
 		ofScript(enum("trigger_time", &a.TriggerTime, api.TriggerTimeSuccess, api.TriggerTimeFailure, api.TriggerTimeWarning,
 			api.TriggerTimeBackToSuccess, api.TriggerTimeTerminate, api.TriggerTimeAlways)),
@@ -128,6 +129,7 @@ func actionObject(a *api.ActionDefinition) object {
 		prose("description", &a.Description).or("comment"),
 		flag("prevent_self_approval", &a.PreventSelfApproval),
 		number("required_approvals", &a.RequiredApprovals, span{1, maxApprovals, ""}).omitIf(KindOf(a.Type).Gate && a.RequiredApprovals == 1),
+		tokens("approvers", &a.Approvers),
 		objects("variables", &a.Variables, variableObject),
 		objects("trigger_conditions", &a.TriggerConditions, conditionObject),
 		tokens("loop", &a.Loop),
@@ -146,18 +148,18 @@ func arguments(p *string) field {
 	return f
 }
 
-func backendField(p **api.Backend) field {
+func optionalObject[T any](key string, p **T, bind func(*T) object) field {
 	return field{
-		key: "backend",
+		key: key,
 		read: func(d *decoder, n *yaml.Node, path string) error {
-			*p = new(api.Backend)
-			return backendObject(*p).read(d, n, path)
+			*p = new(T)
+			return bind(*p).read(d, n, path)
 		},
 		write: func() *yaml.Node {
 			if *p == nil {
 				return nil
 			}
-			return backendObject(*p).write()
+			return bind(*p).write()
 		},
 	}
 }

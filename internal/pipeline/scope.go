@@ -22,6 +22,8 @@ var keyPattern = regexp.MustCompile(`^([A-Za-z_][A-Za-z0-9_]*|TF_(VAR|TOKEN)_[A-
 type Variable struct {
 	Key, Value            string
 	Secret, Literal, File bool
+	// Settable says that whoever starts a run may choose its value.
+	Settable bool
 }
 
 // CheckVariableKey reports why a user may not give a variable this name.
@@ -147,6 +149,14 @@ func (s *Scope) Expand(text string) (string, error) {
 	return v.text, err
 }
 
+// IsFixed reports whether a variable is defined, and draws on none that is settable.
+func (s *Scope) IsFixed(key string) bool {
+	r := s.resolver()
+	r.refusesSettable = true
+	_, err := r.variable(key)
+	return err == nil
+}
+
 // Resolved returns every variable, expanded and sorted by key. All come back
 // Literal. One that includes a secret's value is not itself marked Secret.
 func (s *Scope) Resolved() ([]Variable, error) {
@@ -192,6 +202,8 @@ type resolver struct {
 	// display cuts what is too long, and displayed counts the bytes that it has kept.
 	display   bool
 	displayed int
+	// refusesSettable makes it an error to read a settable variable.
+	refusesSettable bool
 }
 
 func (s *Scope) resolver() *resolver { return &resolver{scope: s, done: map[slot]expansion{}} }
@@ -211,6 +223,9 @@ func (r *resolver) variable(key string) (expansion, error) {
 	}
 	if at.level < 0 {
 		return expansion{}, fmt.Errorf("variable %s is not defined: define it, or write $$ for a dollar sign", key)
+	}
+	if r.refusesSettable && stack[at.level].Settable {
+		return expansion{}, fmt.Errorf("variable %s %w", key, errSettable)
 	}
 	if v := stack[at.level]; v.Secret || v.Literal || v.File {
 		return expansion{v.Value, v.Secret}, nil

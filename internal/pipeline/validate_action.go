@@ -39,6 +39,9 @@ func (c checker) actions(def *api.PipelineDefinition) {
 		values.spent = spent
 		c.withVariables(a, values)
 		spent = values.spent
+		if a.Identity != nil {
+			c.identity(a, values.scope)
+		}
 		if KindOf(a.Type).Gate && (Parallel(*a) || i > 0 && Parallel(def.Actions[i-1])) {
 			c.fail("run_next", "an approval cannot run in parallel: remove run_next from it and from the action before it")
 		}
@@ -56,7 +59,7 @@ func (c checker) actions(def *api.PipelineDefinition) {
 func declared(definitions []api.VariableDefinition) []Variable {
 	variables := make([]Variable, len(definitions))
 	for i, v := range definitions {
-		variables[i] = Variable{Key: v.Key, Value: v.Value, Secret: v.Encrypted}
+		variables[i] = Variable{Key: v.Key, Value: v.Value, Secret: v.Encrypted, Settable: v.Settable}
 	}
 	return variables
 }
@@ -167,6 +170,15 @@ func (c checker) approval(a *api.ActionDefinition) {
 	refuse("loop", len(a.Loop) > 0)
 	c.template("description", a.Description, nil)
 	a.RequiredApprovals = max(a.RequiredApprovals, 1)
+	if len(a.Approvers) > maxApprovals {
+		c.fail("approvers", "it has more than %d approvers: put them in a group, and name that", maxApprovals)
+	}
+	for _, name := range a.Approvers {
+		c.check("approvers", checkName(name))
+	}
+	if len(a.Approvers) > 0 && len(a.Approvers) < a.RequiredApprovals && !slices.ContainsFunc(a.Approvers, func(name string) bool { return !strings.Contains(name, "@") }) {
+		c.warn("it needs %d approvals and has fewer approvers, so it can never open", a.RequiredApprovals)
+	}
 }
 
 func (c checker) tool(a *api.ActionDefinition) {

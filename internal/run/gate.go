@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,7 +23,7 @@ func (r *Run) openGate(s *Step, now time.Time) {
 	def := r.Definition(s)
 	expires := now.Add(pipeline.Timeout(def))
 	s.Status, s.Started, s.Expires = api.StatusWaiting, &now, &expires
-	s.Required, s.NoSelf = max(def.RequiredApprovals, 1), def.PreventSelfApproval
+	s.Required, s.NoSelf, s.Approvers = max(def.RequiredApprovals, 1), def.PreventSelfApproval, def.Approvers
 	r.Status = api.StatusWaiting
 }
 
@@ -71,36 +72,28 @@ func (r *Run) namedGate(id string, now time.Time) (*Step, error) {
 }
 
 // MayApprove says why a member cannot approve the gate, if so.
-func (r *Run) MayApprove(gate *Step, member api.Person) error {
-	if err := r.checkSomethingToApprove(gate); err != nil {
+func (r *Run) MayApprove(gate *Step, who Approver) error {
+	if err := cmp.Or(r.checkSomethingToApprove(gate), r.CheckApprover(gate, who)); err != nil {
 		return err
 	}
-	is := func(p api.Person) bool { return p.ID == member.ID || strings.EqualFold(p.Email, member.Email) }
-	for _, involved := range r.Involved {
-		if gate.NoSelf && is(involved) {
-			return fault.Forbidden("%q has prevent_self_approval, and you started, retried or pushed this run: ask another approver", gate.Action.Name)
-		}
-	}
-	for _, approval := range gate.Approvals {
-		if is(approval.Member) {
-			return fault.Conflict("you have already approved %q: it needs %d different members", gate.Action.Name, gate.Required)
-		}
+	if slices.ContainsFunc(gate.Approvals, func(d api.Decision) bool { return who.is(d.Member) }) {
+		return fault.Conflict("you have already approved %q: it needs %d different members", gate.Action.Name, gate.Required)
 	}
 	return nil
 }
 
 // Approve counts an approval. The last one that the gate needs queues the run.
-func (r *Run) Approve(gateID string, by api.Decision) error {
-	gate, err := r.namedGate(gateID, by.Date)
+func (r *Run) Approve(gateID string, who Approver, comment string, now time.Time) error {
+	gate, err := r.namedGate(gateID, now)
 	if err != nil {
 		return err
 	}
-	if err := r.MayApprove(gate, by.Member); err != nil {
+	if err := r.MayApprove(gate, who); err != nil {
 		return err
 	}
-	gate.Approvals = append(gate.Approvals, by)
+	gate.Approvals = append(gate.Approvals, api.Decision{Member: who.Person, Date: now, Comment: comment})
 	if len(gate.Approvals) >= gate.Required {
-		gate.end(api.StatusSuccessful, "", by.Date)
+		gate.end(api.StatusSuccessful, "", now)
 		r.Status = api.StatusEnqueued
 	}
 	return nil

@@ -34,7 +34,7 @@ func TestTheDestroyRecipesTakeAnyNumberOfResources(t *testing.T) {
 			says(t, note, "Replaces: aws_db_instance.main")
 		}
 
-		equal(t, "approval", m.Approve("", m.by(approver)), nil)
+		equal(t, "approval", m.approveAs("", approver), nil)
 		m.advance()
 		if _, err := m.Scope(m.vars, m.Active()[0]).Resolved(); err != nil {
 			t.Errorf("the variables of the Apply: %v", err)

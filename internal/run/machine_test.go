@@ -63,6 +63,10 @@ func (m *machine) advance() Next {
 
 func (m *machine) by(p api.Person) api.Decision { return api.Decision{Member: p, Date: m.now} }
 
+func (m *machine) approveAs(gateID string, p api.Person) error {
+	return m.Approve(gateID, Approver{Person: p}, "", m.now)
+}
+
 // named returns the newest attempt at the last iteration of an action.
 func (m *machine) named(name string) *Step {
 	steps := m.current(func(s *Step) bool { return s.Action.Name == name })

@@ -93,7 +93,7 @@ type witness struct {
 
 func (w *witness) approve(p api.Person) {
 	gate := w.Gate()
-	if gate == nil || w.Approve(gate.ID.String(), w.by(p)) != nil {
+	if gate == nil || w.approveAs(gate.ID.String(), p) != nil {
 		return
 	}
 	if w.Definition(gate).PreventSelfApproval && p == runner {

@@ -37,10 +37,12 @@ type Run struct {
 	User string `json:"user,omitempty"`
 	// Involved are those whom prevent_self_approval stops. A pusher has no ID.
 	Involved []api.Person `json:"involved,omitempty"`
-	Created  time.Time    `json:"created"`
-	Started  *time.Time   `json:"started,omitempty"`
-	Finished *time.Time   `json:"finished,omitempty"`
-	Error    string       `json:"error,omitempty"`
+	// PusherLogin is the pusher's name at the forge, as in github.com/name.
+	PusherLogin string     `json:"pusher_login,omitempty"`
+	Created     time.Time  `json:"created"`
+	Started     *time.Time `json:"started,omitempty"`
+	Finished    *time.Time `json:"finished,omitempty"`
+	Error       string     `json:"error,omitempty"`
 	// Force makes the conditions on changed files hold.
 	Force bool `json:"force,omitempty"`
 	// Variables shows what the trigger set. The values that count are in Input.
@@ -131,6 +133,7 @@ type Step struct {
 	Scripts     []api.GateScript `json:"scripts,omitempty"`
 	Required    int              `json:"required,omitempty"`
 	NoSelf      bool             `json:"no_self,omitempty"`
+	Approvers   []string         `json:"approvers,omitempty"`
 	Approvals   []api.Decision   `json:"approvals,omitempty"`
 	Expires     *time.Time       `json:"expires,omitempty"`
 	Rejected    bool             `json:"rejected,omitempty"`
@@ -158,9 +161,9 @@ type Request struct {
 	Comment     string
 	Variables   []api.KeyValue
 	Force       bool
-	// Creator is nil where no member asked, and Pusher is the email that a forge gave.
-	Creator *api.Person
-	Pusher  string
+	// Creator is nil where no member asked, and Pusher and PusherLogin are the email and the name that a forge gave.
+	Creator             *api.Person
+	Pusher, PusherLogin string
 }
 
 // New returns a queued run with a first attempt at every action.
@@ -169,7 +172,7 @@ func New(def api.PipelineDefinition, req Request, now time.Time) *Run {
 		Input:  &Input{Definition: def, Triggered: req.Variables, Salt: rand.Text()},
 		Status: api.StatusEnqueued, PipelineName: def.Name, Created: now,
 		Trigger: req.Trigger, Ref: req.Ref, Requested: req.Revision, PullRequest: req.PullRequest,
-		Comment: req.Comment, Creator: req.Creator, Force: req.Force,
+		Comment: req.Comment, Creator: req.Creator, Force: req.Force, PusherLogin: req.PusherLogin,
 	}
 	if req.Creator != nil {
 		r.User, r.Involved = req.Creator.Email, append(r.Involved, *req.Creator)

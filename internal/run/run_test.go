@@ -57,15 +57,15 @@ func TestAGateSeesEveryPlanThatIsNotApplied(t *testing.T) {
 	equal(t, "description", m.Gate().Description, "a.one\na.two\nb.one")
 	equal(t, "at the gate", m.reads(t, "Gate", planPrefix+"DESTROY_COUNT"), "3")
 
-	equal(t, "approval", m.Approve("", m.by(approver)), nil)
+	equal(t, "approval", m.approveAs("", approver), nil)
 	m.advance()
 	equal(t, "an Apply reads its own plan", m.reads(t, "Apply B", planPrefix+"DESTROY_COUNT"), "1")
 	equal(t, "Apply B's plan", m.finish(destroys("b.one")).Plan, b.ID)
 	equal(t, "at the second gate", m.reads(t, "Again", planPrefix+"DESTROY_RESOURCES"), "a.one\na.two")
 
-	refuses(t, m.Approve("", m.by(approver)), "action_execution_id")
-	refuses(t, m.Approve(m.named("Gate").ID.String(), m.by(approver)), "is not waiting")
-	equal(t, "approval", m.Approve(m.Gate().ID.String(), m.by(approver)), nil)
+	refuses(t, m.approveAs("", approver), "action_execution_id")
+	refuses(t, m.approveAs(m.named("Gate").ID.String(), approver), "is not waiting")
+	equal(t, "approval", m.approveAs(m.Gate().ID.String(), approver), nil)
 	m.advance()
 	equal(t, "Apply A's plan", m.finish(destroys()).Plan, a.ID)
 	equal(t, "status", m.Status, api.StatusSuccessful)
@@ -180,7 +180,7 @@ func TestARetriedPlanNeedsANewApproval(t *testing.T) {
 `)
 	m.advance()
 	m.finish(failure)
-	equal(t, "approval", m.Approve("", m.by(approver)), nil)
+	equal(t, "approval", m.approveAs("", approver), nil)
 	m.advance()
 	says(t, m.Error, "did not succeed")
 

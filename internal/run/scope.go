@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -26,6 +27,27 @@ func layers(def *api.PipelineDefinition, vars Variables, action *api.ActionDefin
 		all = append(all, action.Variables, vars.Action[action.ID])
 	}
 	return all
+}
+
+// WhichWins puts the order of layers into words, for a variable that is stored for the pipeline or, unless
+// actionID is 0, for one of its actions. It is empty unless the definition has a variable of that name too.
+func WhichWins(def api.PipelineDefinition, key string, actionID int64) string {
+	has := func(declared []api.VariableDefinition) bool {
+		return slices.ContainsFunc(declared, func(v api.VariableDefinition) bool { return v.Key == key })
+	}
+	var said []string
+	if actionID == 0 && has(def.Variables) {
+		said = append(said, fmt.Sprintf("the %s that is stored for the pipeline wins over the one in its YAML", key))
+	}
+	for _, a := range def.Actions {
+		switch {
+		case actionID == 0 && has(a.Variables):
+			said = append(said, fmt.Sprintf("in action %q, the YAML's %s wins over the one that is stored for the pipeline", a.Name, key))
+		case actionID == a.ID && (has(a.Variables) || has(def.Variables)):
+			said = append(said, fmt.Sprintf("the %s that is stored for action %q wins over the one in the YAML", key, a.Name))
+		}
+	}
+	return strings.Join(said, "; ")
 }
 
 // Settable reports whether a trigger may set the variable: whether its
@@ -131,7 +153,7 @@ func (r *Run) baseScope(vars Variables, action *api.ActionDefinition, mask bool)
 			if d.Encrypted && r.PullRequest != nil && !d.PullRequests {
 				continue
 			}
-			v := pipeline.Variable{Key: d.Key, Value: d.Value, Secret: d.Encrypted, Literal: d.Encrypted, File: d.Type == api.VariableFile}
+			v := pipeline.Variable{Key: d.Key, Value: d.Value, Secret: d.Encrypted, Literal: d.Encrypted, File: d.Type == api.VariableFile, Settable: d.Settable}
 			for _, set := range r.Input.Triggered {
 				if d.Settable && set.Key == d.Key {
 					v.Value, v.Literal = set.Value, true

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/planward/planward/internal/auth/sso"
 	"github.com/planward/planward/internal/engine"
 	"github.com/planward/planward/internal/engine/live"
 	"github.com/planward/planward/internal/engine/node"
@@ -32,6 +33,9 @@ type Config struct {
 	Database
 	Listen, PublicURL, TLSCert, TLSKey string
 	AdminToken                         string
+	IdentityIssuer                     string
+	OIDC                               sso.Config
+	TrustedProxies                     []netip.Prefix
 
 	Workers, MaxQueue                  int
 	Lease, DrainTimeout, StopGrace     time.Duration
@@ -84,6 +88,7 @@ func Run(ctx context.Context, cfg Config, up func(context.Context, *Server) erro
 
 	log := cfg.Log
 	links := link.Base(cmp.Or(cfg.PublicURL, localURL(listener, cfg.TLSCert != "")))
+	issuerURL := cmp.Or(cfg.IdentityIssuer, string(links))
 	repositories := git.New(git.Config{CacheDir: dir.path("cache", "git"), AllowLocal: cfg.AllowLocalRepos, MaxCheckoutBytes: cfg.MaxCheckoutMB << 20})
 	hub, notifier := live.NewHub(db, log), notify.New(db, links, cfg.WebhookTargets, log)
 	runs := engine.New(engine.Config{DB: db, Notifier: notifier, MaxQueue: cfg.MaxQueue, Log: log})
@@ -93,7 +98,7 @@ func Run(ctx context.Context, cfg Config, up func(context.Context, *Server) erro
 		return err
 	}
 	self, err := node.Start(node.Config{
-		DB: db, Engine: runs, Executor: steps, Notifier: notifier, Hub: hub, Links: links, Log: log,
+		DB: db, Engine: runs, Executor: steps, Notifier: notifier, Hub: hub, Links: links, IssuerURL: issuerURL, Log: log,
 		Identity: identity, Lease: cfg.Lease, Retention: cfg.Retention, Workers: cfg.Workers, DrainTimeout: cfg.DrainTimeout, StopGrace: cfg.StopGrace,
 	})
 	if err != nil {
@@ -101,7 +106,10 @@ func Run(ctx context.Context, cfg Config, up func(context.Context, *Server) erro
 	}
 	// Last of all that can fail, so that a made token is always shown.
 	if s.FirstToken, err = s.Bootstrap(ctx, cfg.AdminToken); err == nil {
-		httpServer.Handler = httpapi.New(httpapi.Config{Service: s.Service, Ready: self.Ready, Metrics: runs.Metrics.Handler(), Pages: web.New(s.Service, log), Log: log})
+		httpServer.Handler = httpapi.New(httpapi.Config{
+			Service: s.Service, Ready: self.Ready, Metrics: runs.Metrics.Handler(), Pages: web.New(s.Service, cfg.OIDC, log),
+			IssuerURL: issuerURL, TrustedProxies: cfg.TrustedProxies, Log: log,
+		})
 		log.Info("serving", "address", listener.Addr().String(), "url", s.PublicURL(), "node", identity.Name, "version", cfg.Version)
 		err = answerUntilStopped(ctx, httpServer, listener, func() error { return up(ctx, s) })
 	}

@@ -1,13 +1,47 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/planward/planward/api"
 	"github.com/planward/planward/internal/auth"
+	"github.com/planward/planward/internal/run"
 	"github.com/planward/planward/internal/store"
 )
+
+// approverOf returns a member as the run's waiting gate knows them.
+func approverOf(ctx context.Context, q *store.Queries, r *store.Run, m store.Member) (run.Approver, error) {
+	who := run.Approver{Person: m.Person(), ForgeLogins: m.ForgeLogins, Groups: each(m.Groups, func(g store.MemberGroup) string { return g.Name })}
+	if gate := r.Gate(); gate == nil || !gate.NoSelf || len(m.ForgeLogins) == 0 {
+		return who, nil
+	}
+	// Asked now and not when the run starts, since a forge may tell of the merge after its push.
+	authors, err := q.FindMergeAuthors(ctx, r.Place.ProjectID, r.Revision())
+	who.WroteMerge = slices.ContainsFunc(authors, func(login string) bool { return slices.Contains(m.ForgeLogins, login) })
+	return who, err
+}
+
+// mayApprove says why a member who has the role cannot approve the run's waiting gate, if so.
+func mayApprove(ctx context.Context, q *store.Queries, r *store.Run, m store.Member) error {
+	who, err := approverOf(ctx, q, r, m)
+	return cmp.Or(err, r.MayApprove(r.Gate(), who))
+}
+
+// approve counts the earlier approvals again, and then adds the member's.
+func approve(ctx context.Context, q *store.Queries, r *store.Run, m store.Member, req api.OperationRequest) error {
+	if err := withdrawLapsedApprovals(ctx, q, r); err != nil {
+		return err
+	}
+	who, err := approverOf(ctx, q, r, m)
+	if err != nil {
+		return err
+	}
+	return r.Approve(req.ActionExecutionID, who, req.Comment, store.Now())
+}
 
 // withdrawLapsedApprovals takes from a locked run's gate the approvals of those who may no longer approve.
 func withdrawLapsedApprovals(ctx context.Context, q *store.Queries, r *store.Run) error {
@@ -18,20 +52,27 @@ func withdrawLapsedApprovals(ctx context.Context, q *store.Queries, r *store.Run
 	var lapsed []api.Person
 	for _, approval := range gate.Approvals {
 		member, err := q.FindMember(ctx, r.Place.WorkspaceID, approval.Member.ID)
-		if errors.Is(err, store.ErrNotFound) || err == nil && !auth.As(r.Place.Domain, member).Can(auth.DecideGates, auth.ScopeOf(r.Place)) {
-			lapsed = append(lapsed, approval.Member)
-		} else if err != nil {
+		if store.IgnoreNotFound(err) != nil {
 			return err
+		}
+		who, err := approverOf(ctx, q, r, member)
+		if err != nil {
+			return err
+		}
+		// A member who is gone has no role.
+		if !auth.As(r.Place.Domain, member).Can(auth.DecideGates, auth.ScopeOf(r.Place)) || r.CheckApprover(gate, who) != nil {
+			lapsed = append(lapsed, approval.Member)
 		}
 	}
 	r.WithdrawApprovals(lapsed)
 	return nil
 }
 
-// recountApprovals keeps what the waiting gates show true after a change of members.
-// A failure is only logged, since an approval counts them again anyway.
-func (s *Service) recountApprovals(ctx context.Context, workspaceID int64) {
-	waiting, err := s.db.FindWaitingRuns(ctx, workspaceID, maxPageSize)
+// rightsChanged follows a committed change of a workspace's members, groups or grants. It keeps what
+// the waiting gates show true. A failure of that is only logged, since an approval counts them again anyway.
+func (s *Service) rightsChanged(ctx context.Context, workspaceID int64) {
+	s.Auth.ForgetCallers()
+	waiting, err := s.db.FindWaitingRuns(ctx, store.ProjectSet{WorkspaceID: workspaceID, All: true}, maxPageSize)
 	for _, r := range waiting {
 		if len(r.Gate().Approvals) > 0 {
 			_, failed := s.engine.ChangeRun(ctx, r.ID, func(q *store.Queries, r *store.Run) error { return withdrawLapsedApprovals(ctx, q, r) })
@@ -41,4 +82,51 @@ func (s *Service) recountApprovals(ctx context.Context, workspaceID int64) {
 	if err != nil {
 		s.log.Warn("cannot count the waiting gates' approvals again", "error", err)
 	}
+}
+
+// changeRights runs an admin's change of members, groups or grants. Those of one workspace take turns.
+func (s *Service) changeRights(ctx context.Context, c *auth.Caller, at At, change func(*store.Queries, *store.Membership) error) error {
+	who, err := c.Authorize(auth.ManageMembers, at.Scope())
+	if err != nil {
+		return err
+	}
+	err = s.db.InTx(ctx, func(q *store.Queries) error {
+		if _, err := q.LockWorkspace(ctx, at.Domain); err != nil {
+			return err
+		}
+		return change(q, who)
+	})
+	if err == nil {
+		s.rightsChanged(ctx, who.Workspace.ID)
+	}
+	return err
+}
+
+// pusherWarning is for a waiting gate whose prevent_self_approval cannot stop whoever pushed. It is empty for any other.
+func (s *Service) pusherWarning(ctx context.Context, r *store.Run, step *run.Step) (string, error) {
+	if step.Status != api.StatusWaiting || !step.NoSelf || r.Trigger != api.TriggerPush {
+		return "", nil
+	}
+	if known, err := s.db.HasMemberKnownAs(ctx, r.Place.WorkspaceID, r.User, r.PusherLogin); err != nil || known {
+		return "", err
+	}
+	return fmt.Sprintf("the pusher (%s) matches no member, so prevent_self_approval cannot stop them from approving: an admin can add their name at the forge to their forge_logins",
+		cmp.Or(r.PusherLogin, r.User, "whom the forge did not name")), nil
+}
+
+// approverWarnings names the approvers of a definition that match nobody.
+func approverWarnings(ctx context.Context, q *store.Queries, p *store.Pipeline) (warnings []string, err error) {
+	for _, a := range p.Definition.Actions {
+		if len(a.Approvers) == 0 {
+			continue
+		}
+		unknown, err := q.FindUnknownApprovers(ctx, p.WorkspaceID, a.Approvers)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range unknown {
+			warnings = append(warnings, fmt.Sprintf("action %q: the approver %q is neither a group nor a member's email, so it lets nobody approve", a.Name, name))
+		}
+	}
+	return warnings, nil
 }

@@ -160,6 +160,9 @@ func (s *Service) FindActionExecution(ctx context.Context, c *auth.Caller, at At
 				return nil, err
 			}
 		}
+		if head.Warning, err = s.pusherWarning(ctx, r, step); err != nil {
+			return nil, err
+		}
 		return newDocument(head, scan, []byte("null"))
 	}
 	ofRun, err := json.Marshal(head)

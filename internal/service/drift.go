@@ -17,9 +17,8 @@ type Drift struct {
 	Check api.ActionExecution
 }
 
-// findDrift covers a workspace or, with a project's id, that project.
-func (s *Service) findDrift(ctx context.Context, workspaceID, projectID int64) ([]Drift, error) {
-	checks, err := s.db.FindDriftedChecks(ctx, workspaceID, projectID, driftDepth, MaxOverview)
+func (s *Service) findDrift(ctx context.Context, set store.ProjectSet) ([]Drift, error) {
+	checks, err := s.db.FindDriftedChecks(ctx, set, driftDepth, MaxOverview)
 	if err != nil || len(checks) == 0 {
 		return nil, err
 	}

@@ -89,15 +89,17 @@ func (s *Service) FindRuns(ctx context.Context, c *auth.Caller, at At, o api.Pag
 
 // FindRunsToApprove lists the workspace's runs whose gate the caller may approve now.
 func (s *Service) FindRunsToApprove(ctx context.Context, c *auth.Caller, at At) ([]api.Execution, error) {
-	who, err := c.Authorize(auth.ViewWorkspace, at.Scope())
-	if err != nil || !c.Can(auth.DecideGates, at.Scope()) {
+	who, err := c.Authorize(auth.EnterWorkspace, at.Scope())
+	if err != nil {
 		return nil, err
 	}
-	runs, err := s.db.FindWaitingRuns(ctx, who.Workspace.ID, maxPageSize)
+	runs, err := s.db.FindWaitingRuns(ctx, auth.ProjectsWith(auth.DecideGates, who), maxPageSize)
 	var mine []api.Execution
 	for _, r := range runs {
-		if r.MayApprove(r.Gate(), who.Member.Person()) == nil {
+		if refusal := mayApprove(ctx, &s.db.Queries, r, who.Member); refusal == nil {
 			mine = append(mine, *s.execution(r))
+		} else if _, refused := fault.As(refusal); !refused {
+			return nil, refusal
 		}
 	}
 	return mine, err

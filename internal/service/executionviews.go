@@ -25,7 +25,7 @@ func (s *Service) liveExecutions(ctx context.Context, runs []*store.Run) ([]api.
 	return executions, nil
 }
 
-// liveExecution adds what the run's own rows do not hold: its place in the queue, a newer push behind its gate, and its Applies' progress.
+// liveExecution adds what the run's own rows do not hold: its place in the queue, a newer push behind its gate, that gate's warning, and its Applies' progress.
 func (s *Service) liveExecution(ctx context.Context, r *store.Run) (*api.Execution, error) {
 	e := s.execution(r)
 	if r.Status == api.StatusEnqueued {
@@ -49,6 +49,9 @@ func (s *Service) liveExecution(ctx context.Context, r *store.Run) (*api.Executi
 	for i, step := range r.Current() {
 		if step.WaitingFor != "" && (idle || step.Active()) {
 			e.WaitingFor = step.WaitingFor
+		}
+		if e.ActionExecutions[i].Warning, err = s.pusherWarning(ctx, r, step); err != nil {
+			return nil, err
 		}
 		if step.Active() && step.Kind().AppliesPlan && step.Launched {
 			if e.ActionExecutions[i].Progress, err = s.db.FindPercent(ctx, r.ID, step.ID); err != nil {
@@ -88,7 +91,7 @@ func (s *Service) actionExecution(r *store.Run, step *run.Step) api.ActionExecut
 		Attempt: len(step.Previous) + 1, PreviousAttempts: each(step.Previous, uuid.UUID.String), Loop: step.Loop,
 		Description: step.Description, WorkingDirectory: step.Target.Directory, TFWorkspace: step.Target.Workspace,
 		Plans: each(step.Covers, uuid.UUID.String), RequiredApprovals: step.Required, Approvals: step.Approvals, ExpiryDate: step.Expires,
-		Unconfirmed: step.Unconfirmed, Blocking: step.Blocking, Scripts: step.Scripts, TriggerTime: step.TriggerTime, Risk: step.Risk(),
+		Unconfirmed: step.Unconfirmed, Blocking: step.Blocking, Scripts: step.Scripts, Approvers: step.Approvers, TriggerTime: step.TriggerTime, Risk: step.Risk(),
 		OutputtedVariables: append([]api.KeyValue{}, step.Exported...),
 	}
 	if step.Finished != nil {

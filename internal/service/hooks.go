@@ -45,6 +45,11 @@ func (s *Service) ReceiveHook(ctx context.Context, hook *VerifiedHook) (*api.Hoo
 				return err
 			}
 		}
+		if pr := e.PR; pr != nil {
+			if err := q.SavePullRequest(ctx, project.ID, pr.Number, pr.AuthorLogin, pr.MergeRevision); err != nil {
+				return err
+			}
+		}
 		return q.CreateHookDelivery(ctx, project.ID, &d)
 	})
 	if err := cmp.Or(err, fault.BadInput(unreadable)); err != nil {
@@ -86,7 +91,7 @@ func (s *Service) startForEvent(ctx context.Context, q *store.Queries, project *
 		return t.OnPush(e.Ref, project.Settings.DefaultBranch)
 	}
 	// They come in the order of their ids, so two deliveries cannot deadlock.
-	outlines, err := q.FindOutlines(ctx, project.WorkspaceID, project.ID, 0)
+	outlines, err := q.FindOutlines(ctx, project.Only(), 0)
 	if err != nil {
 		return nil, err
 	}
@@ -154,7 +159,10 @@ func (s *Service) startOnce(ctx context.Context, q *store.Queries, p *store.Pipe
 	}
 	this, last := moveOf(e), moveOfKey(lastKey)
 	title, _, _ := strings.Cut(e.Message, "\n")
-	start := run.Request{Trigger: api.TriggerPush, Ref: e.Ref, Revision: e.After, Pusher: e.PusherEmail, Comment: fmt.Sprintf("%.200s", strings.TrimSpace(title))}
+	start := run.Request{
+		Trigger: api.TriggerPush, Ref: e.Ref, Revision: e.After, Pusher: e.PusherEmail, PusherLogin: e.PusherLogin,
+		Comment: fmt.Sprintf("%.200s", strings.TrimSpace(title)),
+	}
 	key := this.key()
 	if pr := e.PR; pr != nil {
 		start.Trigger, start.PullRequest = api.TriggerPullRequest, &api.PullRequest{Number: pr.Number, BaseBranch: pr.BaseBranch, HeadBranch: pr.HeadBranch}

@@ -47,7 +47,7 @@ func (s *Service) Operate(ctx context.Context, c *auth.Caller, at At, req api.Op
 		if !at.liesIn(r.Place) {
 			return noRun(at)
 		}
-		if err := operate(ctx, q, r, req, api.Decision{Member: who.Member.Person(), Date: store.Now(), Comment: req.Comment}); err != nil {
+		if err := operate(ctx, q, r, who.Member, req); err != nil {
 			return err
 		}
 		return audit(ctx, q, who, op.audited, link.Run(r), req.Comment)
@@ -61,13 +61,14 @@ func (s *Service) Operate(ctx context.Context, c *auth.Caller, at At, req api.Op
 	return s.liveExecution(ctx, r)
 }
 
-func operate(ctx context.Context, q *store.Queries, r *store.Run, req api.OperationRequest, by api.Decision) error {
+func operate(ctx context.Context, q *store.Queries, r *store.Run, member store.Member, req api.OperationRequest) error {
+	by := api.Decision{Member: member.Person(), Date: store.Now(), Comment: req.Comment}
 	switch req.Operation {
 	case api.OperationApprove:
-		if err := cmp.Or(engine.CheckEnabled(ctx, q, r), withdrawLapsedApprovals(ctx, q, r)); err != nil {
+		if err := engine.CheckEnabled(ctx, q, r); err != nil {
 			return err
 		}
-		return r.Approve(req.ActionExecutionID, by)
+		return approve(ctx, q, r, member, req)
 	case api.OperationReject:
 		return r.Reject(req.ActionExecutionID, by)
 	case api.OperationCancel:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/planward/planward/api"
 	"github.com/planward/planward/internal/auth"
+	"github.com/planward/planward/internal/identity"
 	"github.com/planward/planward/internal/store"
 )
 
@@ -36,11 +37,11 @@ func (s *Service) Bootstrap(ctx context.Context, given string) (made string, err
 		if err != nil {
 			return err
 		}
-		token := store.Token{MemberID: admin.ID, Operator: true, Kind: store.TokenAPI, Name: "first start"}
+		token := store.Token{MemberID: admin.ID, Kind: store.TokenAPI, Name: "first start"}
 		if given == "" {
 			if first {
 				made = auth.NewSecret()
-				_, err = q.CreateToken(ctx, token, auth.HashToken(made))
+				_, err = createOperatorToken(ctx, q, token, made)
 			}
 			return err
 		}
@@ -51,10 +52,20 @@ func (s *Service) Bootstrap(ctx context.Context, given string) (made string, err
 			return err
 		}
 		token.Kind, token.Name = store.TokenFlag, "--admin-token"
-		_, err = q.CreateToken(ctx, token, auth.HashToken(given))
+		_, err = createOperatorToken(ctx, q, token, given)
 		return err
 	})
 	return made, err
+}
+
+// createOperatorToken makes a token that also reaches the members who have its own member's email at this moment.
+func createOperatorToken(ctx context.Context, q *store.Queries, token store.Token, secret string) (store.Token, error) {
+	token.Operator = true
+	token, err := q.CreateToken(ctx, token, auth.HashToken(secret))
+	if err != nil {
+		return token, err
+	}
+	return token, q.ExtendReachByEmail(ctx, token.MemberID)
 }
 
 // AdminTokenRequest names whom CreateAdminToken is for. Without Email it is the workspace's first admin.
@@ -76,11 +87,11 @@ func (s *Service) CreateAdminToken(ctx context.Context, req AdminTokenRequest) (
 		if err != nil {
 			return missing(err, "workspace %q has no admin: name one by their email", req.Domain)
 		}
-		token := store.Token{MemberID: admin.ID, Operator: true, Kind: store.TokenAPI, Name: req.Name}
+		token := store.Token{MemberID: admin.ID, Kind: store.TokenAPI, Name: req.Name}
 		if req.Life > 0 {
 			token.Expires = new(store.Now().Add(req.Life))
 		}
-		if token, err = q.CreateToken(ctx, token, auth.HashToken(secret)); err != nil {
+		if token, err = createOperatorToken(ctx, q, token, secret); err != nil {
 			return err
 		}
 		return q.CreateAuditEntry(ctx, w.ID, store.AuditEntry{
@@ -119,6 +130,11 @@ func (s *Service) CreateSignInLink(ctx context.Context, token, next string) (str
 		query.Set("next", next)
 	}
 	return s.PublicURL() + "/sign-in?" + query.Encode(), nil
+}
+
+// FindPublicKeys returns the keys that verify the actions' ID tokens. Anybody may see them.
+func (s *Service) FindPublicKeys(ctx context.Context) (identity.KeySet, error) {
+	return s.db.FindPublicKeys(ctx)
 }
 
 // RotateKeys makes a new data key, waits until the nodes use it, and encrypts

@@ -17,9 +17,11 @@ const MaxOverview = 2000
 type Overview struct {
 	// ToApprove and ToAcknowledge wait for the caller. A project's overview has neither.
 	ToApprove, ToAcknowledge []api.Execution
-	Drifted                  []Drift
-	Projects                 []ProjectOverview
-	Page                     api.Page
+	// Approver says that the caller may approve in some project.
+	Approver bool
+	Drifted  []Drift
+	Projects []ProjectOverview
+	Page     api.Page
 	// Partial says that there are more than MaxOverview pipelines.
 	Partial bool
 }
@@ -39,21 +41,21 @@ type PipelineOverview struct {
 
 // FindOverview covers at's project or, without one, a page of the workspace's projects.
 func (s *Service) FindOverview(ctx context.Context, c *auth.Caller, at At, o api.PageOptions) (*Overview, error) {
-	who, err := c.Authorize(auth.ViewProject, at.Scope())
+	who, err := c.Authorize(auth.EnterWorkspace, at.Scope())
 	if err != nil {
 		return nil, err
 	}
 	overview := &Overview{}
-	var projectID int64
+	visible := auth.ProjectsWith(auth.ViewProject, who)
 	if at.Project == "" {
 		err = s.fillWorkspaceOverview(ctx, c, at, who, o, overview)
 	} else {
-		projectID, err = s.fillProjectOverview(ctx, c, at, overview)
+		visible, err = s.fillProjectOverview(ctx, c, at, overview)
 	}
 	if err != nil {
 		return nil, err
 	}
-	pipelines, err := s.db.FindOutlines(ctx, who.Workspace.ID, projectID, MaxOverview+1)
+	pipelines, err := s.db.FindOutlines(ctx, visible, MaxOverview+1)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +65,7 @@ func (s *Service) FindOverview(ctx context.Context, c *auth.Caller, at At, o api
 	if err := s.placePipelines(ctx, overview.Projects, pipelines); err != nil {
 		return nil, err
 	}
-	overview.Drifted, err = s.findDrift(ctx, who.Workspace.ID, projectID)
+	overview.Drifted, err = s.findDrift(ctx, visible)
 	return overview, err
 }
 
@@ -72,7 +74,8 @@ func (s *Service) fillWorkspaceOverview(ctx context.Context, c *auth.Caller, at 
 	if err != nil {
 		return err
 	}
-	overview.Page = projects.Page
+	approvable := auth.ProjectsWith(auth.DecideGates, who)
+	overview.Page, overview.Approver = projects.Page, approvable.All || len(approvable.IDs) > 0
 	overview.Projects = each(projects.Projects, func(p api.Project) ProjectOverview { return ProjectOverview{Project: p} })
 	if overview.ToApprove, err = s.FindRunsToApprove(ctx, c, at); err != nil || !c.Can(auth.AcknowledgeRuns, at.Scope()) {
 		return err
@@ -82,17 +85,13 @@ func (s *Service) fillWorkspaceOverview(ctx context.Context, c *auth.Caller, at 
 	return err
 }
 
-func (s *Service) fillProjectOverview(ctx context.Context, c *auth.Caller, at At, overview *Overview) (id int64, err error) {
-	_, stored, err := s.inProject(ctx, c, at, auth.ViewProject)
+func (s *Service) fillProjectOverview(ctx context.Context, c *auth.Caller, at At, overview *Overview) (store.ProjectSet, error) {
+	_, project, err := s.inProject(ctx, c, at, auth.ViewProject)
 	if err != nil {
-		return 0, err
+		return store.ProjectSet{}, err
 	}
-	project, err := s.FindProject(ctx, c, at)
-	if err != nil {
-		return 0, err
-	}
-	overview.Projects = []ProjectOverview{{Project: *project}}
-	return stored.ID, nil
+	overview.Projects = []ProjectOverview{{Project: *s.project(at.Domain, project)}}
+	return project.Only(), nil
 }
 
 // placePipelines gives each of the projects its pipelines, with their newest runs.

@@ -86,7 +86,18 @@ func (s *Service) FindPipeline(ctx context.Context, c *auth.Caller, at At) (*api
 	if err != nil {
 		return nil, err
 	}
-	return s.pipeline(p, nil), nil
+	warnings, err := standingWarnings(ctx, &s.db.Queries, p)
+	return s.pipeline(p, warnings), err
+}
+
+// standingWarnings are about a definition and what is stored beside it, so they come and go without a save.
+func standingWarnings(ctx context.Context, q *store.Queries, p *store.Pipeline) ([]string, error) {
+	ofApprovers, err := approverWarnings(ctx, q, p)
+	if err != nil {
+		return nil, err
+	}
+	ofVariables, err := variableWarnings(ctx, q, p)
+	return append(ofApprovers, ofVariables...), err
 }
 
 func (s *Service) FindPipelineYAML(ctx context.Context, c *auth.Caller, at At) (*api.PipelineYAML, error) {
@@ -227,7 +238,7 @@ func savePipeline(ctx context.Context, q *store.Queries, who *store.Membership, 
 			continue
 		}
 		scope := store.VariableScope{ProjectID: p.ProjectID, PipelineID: p.PipelineID, ActionID: gone.ID}
-		_, count, err := q.FindVariables(ctx, p.WorkspaceID, scope, store.Window{})
+		_, count, err := q.FindVariables(ctx, store.ProjectSet{WorkspaceID: p.WorkspaceID, All: true}, scope, store.Window{})
 		if err != nil {
 			return nil, err
 		}
@@ -247,7 +258,11 @@ func savePipeline(ctx context.Context, q *store.Queries, who *store.Membership, 
 	if err := q.SavePipeline(ctx, p); err != nil {
 		return nil, taken(err, "the project has a pipeline %q already: change that one with PATCH, or choose another name", def.Identifier)
 	}
-	if isNew {
+	standing, err := standingWarnings(ctx, q, p)
+	if err != nil {
+		return nil, err
+	}
+	if warnings = append(warnings, standing...); isNew {
 		return warnings, audit(ctx, q, who, "PIPELINE_CREATED", link.Pipeline(p.Place), def.Name)
 	}
 	detail := fmt.Sprintf("%s, version %d: %s", def.Name, p.Version, cmp.Or(changes, "nothing changed"))

@@ -30,7 +30,10 @@ func (s *Service) project(domain string, p *store.Project) *api.Project {
 }
 
 func noProject(err error, at At) error {
-	return missing(err, "project %q does not exist in workspace %q", at.Project, at.Domain)
+	if errors.Is(err, store.ErrNotFound) {
+		return auth.NoProject(at.Scope())
+	}
+	return err
 }
 
 // inProject authorizes the caller and finds the project.
@@ -44,12 +47,12 @@ func (s *Service) inProject(ctx context.Context, c *auth.Caller, at At, need aut
 }
 
 func (s *Service) FindProjects(ctx context.Context, c *auth.Caller, at At, o api.PageOptions) (*api.ProjectList, error) {
-	who, err := c.Authorize(auth.ViewWorkspace, at.Scope())
+	who, err := c.Authorize(auth.EnterWorkspace, at.Scope())
 	if err != nil {
 		return nil, err
 	}
 	w := window(o)
-	projects, total, err := s.db.FindProjects(ctx, who.Workspace.ID, w)
+	projects, total, err := s.db.FindProjects(ctx, auth.ProjectsWith(auth.ViewProject, who), w)
 	return &api.ProjectList{
 		Links: s.links.Below(link.Workspace(at.Domain), "/projects"), Page: pageOf(w, len(projects), total),
 		Projects: each(projects, func(p store.Project) api.Project { return *s.project(at.Domain, &p) }),
@@ -115,6 +118,7 @@ func (s *Service) UpdateProject(ctx context.Context, c *auth.Caller, at At, req 
 	if err != nil {
 		return nil, err
 	}
+	s.Auth.ForgetCallers() // They know their grants by the project's name.
 	return s.project(at.Domain, p), nil
 }
 
@@ -222,6 +226,7 @@ func (s *Service) DeleteProject(ctx context.Context, c *auth.Caller, at At) erro
 		return audit(ctx, q, who, "PROJECT_DELETED", link.Project(at.Domain, p.Name), "")
 	})
 	if err == nil {
+		s.Auth.ForgetCallers()
 		if err := s.git.Remove(engine.GitCacheKey(found.ID)); err != nil {
 			s.log.Warn("cannot remove a deleted project's git cache", "project", found.Name, "error", err)
 		}

@@ -54,7 +54,7 @@ func (s *Service) FindRunOverview(ctx context.Context, c *auth.Caller, at At) (*
 	}
 	if gate := r.Gate(); gate != nil {
 		_, refusal := c.Authorize(auth.DecideGates, at.Scope())
-		if refusal = cmp.Or(refusal, engine.CheckEnabled(ctx, &s.db.Queries, r), r.MayApprove(gate, who.Member.Person())); refusal != nil {
+		if refusal = cmp.Or(refusal, engine.CheckEnabled(ctx, &s.db.Queries, r), mayApprove(ctx, &s.db.Queries, r, who.Member)); refusal != nil {
 			o.NoApproval = Explain(refusal).Message
 		} else if !time.Now().Before(*gate.Expires) {
 			o.NoApproval = "the time for approval is up: run the pipeline again"

@@ -17,12 +17,12 @@ func tokenPath(domain string, memberID, id int64) string {
 
 func (s *Service) token(domain string, t store.Token) api.Token {
 	links := s.links.Below(link.Workspace(domain), fmt.Sprintf("/members/%d/tokens/%d", t.MemberID, t.ID))
-	return api.Token{Links: links, ID: t.ID, Name: t.Name, ExpiresAt: t.Expires, CreateDate: t.Created}
+	return api.Token{Links: links, ID: t.ID, Name: t.Name, ExpiresAt: t.Expires, CreateDate: t.Created, Workspace: domain}
 }
 
 // tokenOwner lets members see and revoke their own tokens, and admins everyone's.
 func (s *Service) tokenOwner(ctx context.Context, c *auth.Caller, at At, memberID int64) (*store.Membership, error) {
-	who, err := c.Authorize(auth.ViewWorkspace, at.Scope())
+	who, err := c.Authorize(auth.EnterWorkspace, at.Scope())
 	if err != nil || who.Member.ID == memberID {
 		return who, err
 	}
@@ -38,7 +38,7 @@ func (s *Service) FindTokens(ctx context.Context, c *auth.Caller, at At, memberI
 		return nil, err
 	}
 	w := window(o)
-	tokens, total, err := s.db.FindTokens(ctx, memberID, w)
+	tokens, total, err := s.db.FindTokens(ctx, []int64{memberID}, w)
 	return &api.TokenList{
 		Links: s.links.Below(link.Workspace(at.Domain), fmt.Sprintf("/members/%d/tokens", memberID)), Page: pageOf(w, len(tokens), total),
 		Tokens: each(tokens, func(t store.Token) api.Token { return s.token(at.Domain, t) }),
@@ -49,25 +49,18 @@ func (s *Service) FindToken(ctx context.Context, c *auth.Caller, at At, memberID
 	if _, err := s.tokenOwner(ctx, c, at, memberID); err != nil {
 		return nil, err
 	}
-	t, err := s.db.FindToken(ctx, memberID, id)
+	t, err := s.db.FindToken(ctx, []int64{memberID}, id)
 	return new(s.token(at.Domain, t)), missing(err, "member %d has no token %d", memberID, id)
 }
 
-// CreateToken is for admins alone: else a token could outlive its own expiry or revocation through a child.
+// CreateToken is for admins alone, since what it makes outlives the caller's token.
 func (s *Service) CreateToken(ctx context.Context, c *auth.Caller, at At, memberID int64, req api.TokenRequest) (*api.Token, error) {
 	who, err := c.Authorize(auth.ManageMembers, at.Scope())
 	if err != nil {
 		return nil, err
 	}
-	if err := checkName("name", req.Name); err != nil {
+	if err := checkToken(req); err != nil {
 		return nil, err
-	}
-	if req.ExpiresAt != nil && !req.ExpiresAt.After(store.Now()) {
-		return nil, fault.Invalid("expires_at is in the past: give a later time, or leave it out")
-	}
-	// RFC 3339 cannot write a later year, so the token could never be listed.
-	if req.ExpiresAt != nil && req.ExpiresAt.UTC().Year() > 9999 {
-		return nil, fault.Invalid("expires_at is after the year 9999: leave it out for a token that does not expire")
 	}
 	var token api.Token
 	err = s.db.InTx(ctx, func(q *store.Queries) error {
@@ -87,6 +80,17 @@ func (s *Service) CreateToken(ctx context.Context, c *auth.Caller, at At, member
 	return &token, err
 }
 
+func checkToken(req api.TokenRequest) error {
+	if req.ExpiresAt != nil && !req.ExpiresAt.After(store.Now()) {
+		return fault.Invalid("expires_at is in the past: give a later time, or leave it out")
+	}
+	// RFC 3339 cannot write a later year, so the token could never be listed.
+	if req.ExpiresAt != nil && req.ExpiresAt.UTC().Year() > 9999 {
+		return fault.Invalid("expires_at is after the year 9999: leave it out for a token that does not expire")
+	}
+	return checkName("name", req.Name)
+}
+
 func (s *Service) DeleteToken(ctx context.Context, c *auth.Caller, at At, memberID, id int64) error {
 	who, err := s.tokenOwner(ctx, c, at, memberID)
 	if err != nil {
@@ -94,7 +98,7 @@ func (s *Service) DeleteToken(ctx context.Context, c *auth.Caller, at At, member
 	}
 	defer s.Auth.ForgetCallers()
 	return s.db.InTx(ctx, func(q *store.Queries) error {
-		t, err := q.FindToken(ctx, memberID, id)
+		t, err := q.FindToken(ctx, []int64{memberID}, id)
 		if err != nil {
 			return missing(err, "member %d has no token %d", memberID, id)
 		}

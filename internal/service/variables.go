@@ -20,41 +20,28 @@ func variablePath(domain string, id int64) string {
 	return fmt.Sprintf("%s/variables/%d", link.Workspace(domain), id)
 }
 
-func (s *Service) variable(domain string, v *store.Variable) *api.Variable {
-	shown := &api.Variable{
-		Links: s.links.Below(link.Workspace(domain), fmt.Sprintf("/variables/%d", v.ID)), ID: v.ID,
-		Key: v.Key, Type: v.Type, Encrypted: v.Encrypted, Settable: v.Settable, PullRequests: v.PullRequests, Description: v.Description,
-	}
-	if !v.Encrypted {
-		shown.Value = v.Value
-	}
-	if v.ProjectID != 0 {
-		shown.Project = &api.NameRef{Name: v.Project}
-	}
-	if v.PipelineID != 0 {
-		shown.Pipeline = &api.IDRef{ID: v.PipelineID}
-	}
-	if v.ActionID != 0 {
-		shown.Action = &api.IDRef{ID: v.ActionID}
-	}
-	return shown
-}
-
 // variableScope finds the narrowest scope that f names, and checks that the wider ones agree.
 func (s *Service) variableScope(ctx context.Context, who *store.Membership, f api.VariableFilter) (store.VariableScope, error) {
 	var p *store.Pipeline
 	var err error
+	visible := auth.ProjectsWith(auth.ViewProject, who)
+	absent := func() bool {
+		return errors.Is(err, store.ErrNotFound) || err == nil && (p.WorkspaceID != who.Workspace.ID || !visible.Has(p.ProjectID))
+	}
 	switch {
 	case f.ActionID != 0:
-		p, err = s.db.FindPipelineOfAction(ctx, who.Workspace.ID, f.ActionID)
-		err = missing(err, "action %d does not exist in this workspace", f.ActionID)
+		if p, err = s.db.FindPipelineOfAction(ctx, who.Workspace.ID, f.ActionID); absent() {
+			err = fault.NotFound("action %d does not exist in this workspace", f.ActionID)
+		}
 	case f.PipelineID != 0:
-		p, err = s.db.FindPipeline(ctx, f.PipelineID)
-		if errors.Is(err, store.ErrNotFound) || err == nil && p.WorkspaceID != who.Workspace.ID {
+		if p, err = s.db.FindPipeline(ctx, f.PipelineID); absent() {
 			err = fault.NotFound("pipeline %d does not exist in this workspace", f.PipelineID)
 		}
 	case f.ProjectName != "":
 		project, err := s.db.FindProject(ctx, who.Workspace.ID, f.ProjectName)
+		if err == nil && !visible.Has(project.ID) {
+			err = store.ErrNotFound
+		}
 		if err != nil {
 			return store.VariableScope{}, noProject(err, At{Domain: who.Workspace.Domain, Project: f.ProjectName})
 		}
@@ -72,7 +59,7 @@ func (s *Service) variableScope(ctx context.Context, who *store.Membership, f ap
 }
 
 func (s *Service) FindVariables(ctx context.Context, c *auth.Caller, at At, f api.VariableFilter, o api.PageOptions) (*api.VariableList, error) {
-	who, err := c.Authorize(auth.ViewWorkspace, at.Scope())
+	who, err := c.Authorize(auth.EnterWorkspace, at.Scope())
 	if err != nil {
 		return nil, err
 	}
@@ -81,23 +68,24 @@ func (s *Service) FindVariables(ctx context.Context, c *auth.Caller, at At, f ap
 		return nil, err
 	}
 	w := window(o)
-	vars, total, err := s.db.FindVariables(ctx, who.Workspace.ID, scope, w)
-	return &api.VariableList{
-		Links: s.links.Below(link.Workspace(at.Domain), "/variables"), Page: pageOf(w, len(vars), total),
-		Variables: each(vars, func(v *store.Variable) api.Variable { return *s.variable(at.Domain, v) }),
-	}, err
+	vars, total, err := s.db.FindVariables(ctx, auth.ProjectsWith(auth.ViewProject, who), scope, w)
+	if err != nil {
+		return nil, err
+	}
+	shown, err := s.variables(ctx, at.Domain, vars...)
+	return &api.VariableList{Links: s.links.Below(link.Workspace(at.Domain), "/variables"), Page: pageOf(w, len(vars), total), Variables: shown}, err
 }
 
 func (s *Service) FindVariable(ctx context.Context, c *auth.Caller, at At, id int64) (*api.Variable, error) {
-	who, err := c.Authorize(auth.ViewWorkspace, at.Scope())
+	who, err := c.Authorize(auth.EnterWorkspace, at.Scope())
 	if err != nil {
 		return nil, err
 	}
 	v, err := s.db.FindVariable(ctx, who.Workspace.ID, id)
-	if err != nil {
-		return nil, noVariable(err, id)
+	if err == nil && !auth.ProjectsWith(auth.ViewProject, who).Has(v.ProjectID) {
+		err = store.ErrNotFound
 	}
-	return s.variable(at.Domain, v), nil
+	return s.oneVariable(ctx, at, v, noVariable(err, id))
 }
 
 func noVariable(err error, id int64) error {
@@ -128,17 +116,17 @@ func (s *Service) CreateVariable(ctx context.Context, c *auth.Caller, at At, req
 		return nil, err
 	}
 	err = s.db.InTx(ctx, func(q *store.Queries) error { return saveVariable(ctx, q, who, v, req, "VARIABLE_CREATED") })
-	return s.variable(at.Domain, v), err
+	return s.oneVariable(ctx, at, v, err)
 }
 
-func (s *Service) UpdateVariable(ctx context.Context, c *auth.Caller, at At, id int64, req api.VariableRequest) (updated *api.Variable, err error) {
+func (s *Service) UpdateVariable(ctx context.Context, c *auth.Caller, at At, id int64, req api.VariableRequest) (*api.Variable, error) {
 	who, err := c.Authorize(auth.EditVariables, at.Scope())
 	if err != nil {
 		return nil, err
 	}
+	var v *store.Variable
 	err = s.db.InTx(ctx, func(q *store.Queries) error {
-		v, err := q.LockVariable(ctx, who.Workspace.ID, id)
-		if err != nil {
+		if v, err = q.LockVariable(ctx, who.Workspace.ID, id); err != nil {
 			return noVariable(err, id)
 		}
 		if req.Project != nil && req.Project.Name != v.Project || req.Pipeline != nil && req.Pipeline.ID != v.PipelineID || req.Action != nil && req.Action.ID != v.ActionID {
@@ -151,11 +139,9 @@ func (s *Service) UpdateVariable(ctx context.Context, c *auth.Caller, at At, id 
 			// The empty value of a GET, sent back, keeps the secret.
 			req.Value = nil
 		}
-		err = saveVariable(ctx, q, who, v, req, "VARIABLE_UPDATED")
-		updated = s.variable(at.Domain, v)
-		return err
+		return saveVariable(ctx, q, who, v, req, "VARIABLE_UPDATED")
 	})
-	return updated, err
+	return s.oneVariable(ctx, at, v, err)
 }
 
 func saveVariable(ctx context.Context, q *store.Queries, who *store.Membership, v *store.Variable, req api.VariableRequest, action string) error {

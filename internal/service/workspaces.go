@@ -20,7 +20,7 @@ func (s *Service) FindWorkspaces(c *auth.Caller, o api.PageOptions) *api.Workspa
 }
 
 func (s *Service) FindWorkspace(_ context.Context, c *auth.Caller, at At) (*api.Workspace, error) {
-	who, err := c.Authorize(auth.ViewWorkspace, at.Scope())
+	who, err := c.Authorize(auth.EnterWorkspace, at.Scope())
 	if err != nil {
 		return nil, err
 	}
@@ -37,12 +37,16 @@ func (s *Service) CreateWorkspace(ctx context.Context, c *auth.Caller, _ At, req
 	if err := cmp.Or(checkSlug("domain", domain), checkName("name", req.Name)); err != nil {
 		return nil, err
 	}
+	who.Member.Role = auth.RoleOf(who.Member, "")
 	defer s.Auth.ForgetCallers()
 	err := s.db.InTx(ctx, func(q *store.Queries) (err error) {
 		if who.Workspace, err = q.CreateWorkspace(ctx, domain, cmp.Or(req.Name, domain)); err != nil {
 			return taken(err, "workspace %q exists already", domain)
 		}
 		if who.Member, err = q.CreateMember(ctx, who.Workspace.ID, who.Member); err != nil {
+			return err
+		}
+		if err := q.ExtendReach(ctx, c.Home().Member.ID, who.Member.ID); err != nil {
 			return err
 		}
 		return audit(ctx, q, &who, "WORKSPACE_CREATED", link.Workspace(domain), "")

@@ -32,9 +32,9 @@ type DriftedCheck struct {
 	Step *run.Step
 }
 
-// FindDriftedChecks lists those of a workspace or, with a project's id, of that project, newest first.
+// FindDriftedChecks lists those of the projects, newest first.
 // A check is forgotten when its action is removed, or when its pipeline has had depth runs without an answer from it.
-func (q *Queries) FindDriftedChecks(ctx context.Context, workspaceID, projectID int64, depth, limit int) ([]DriftedCheck, error) {
+func (q *Queries) FindDriftedChecks(ctx context.Context, set ProjectSet, depth, limit int) ([]DriftedCheck, error) {
 	rows, err := all[struct {
 		RunID  int64
 		StepID uuid.UUID
@@ -42,9 +42,9 @@ func (q *Queries) FindDriftedChecks(ctx context.Context, workspaceID, projectID 
 		SELECT r.id AS run_id, a.id AS step_id
 		FROM drift_checks c JOIN action_executions a ON a.id = c.action_execution_id JOIN runs r ON r.id = a.run_id
 		JOIN pipelines l ON l.id = r.pipeline_id`+placeJoins+`
-		WHERE c.drifted AND w.id = $1 AND $2::bigint IN (0, p.id) AND c.action_id = ANY(l.action_ids)
-			AND NOT EXISTS (SELECT FROM runs later WHERE later.pipeline_id = l.id AND later.id > r.id AND later.trigger <> $3 OFFSET $4::bigint - 1)
-		ORDER BY c.started_at DESC LIMIT $5`, workspaceID, projectID, api.TriggerPullRequest, depth, limit)
+		WHERE c.drifted AND `+inProjectSet+` AND c.action_id = ANY(l.action_ids)
+			AND NOT EXISTS (SELECT FROM runs later WHERE later.pipeline_id = l.id AND later.id > r.id AND later.trigger <> $4 OFFSET $5::bigint - 1)
+		ORDER BY c.started_at DESC LIMIT $6`, set.args(api.TriggerPullRequest, depth, limit)...)
 	if err != nil || len(rows) == 0 {
 		return nil, err
 	}

@@ -31,8 +31,8 @@ func (q *Queries) savePipelineColumns(ctx context.Context, p *Pipeline) error {
 		p.PipelineID, asText(o.Name), o.Disabled, triggers)
 }
 
-// FindOutlines lists a workspace's pipelines or, with a project's id, that project's, in the order of their ids. A limit of 0 is none.
-func (q *Queries) FindOutlines(ctx context.Context, workspaceID, projectID int64, limit int) ([]Outline, error) {
+// FindOutlines lists the projects' pipelines in the order of their ids. A limit of 0 is none.
+func (q *Queries) FindOutlines(ctx context.Context, set ProjectSet, limit int) ([]Outline, error) {
 	type row struct {
 		Outline
 		TriggersJSON []byte
@@ -41,7 +41,7 @@ func (q *Queries) FindOutlines(ctx context.Context, workspaceID, projectID int64
 	}
 	rows, err := all[row](ctx, q, `SELECT `+placeColumns+`, l.name, l.disabled, l.triggers AS triggers_json,
 			CASE WHEN l.columns_stale THEN l.sealed_definition END AS stale_definition`+fromPipelines+`
-		WHERE w.id = $1 AND $2::bigint IN (0, p.id) ORDER BY l.id LIMIT nullif($3::bigint, 0)`, workspaceID, projectID, limit)
+		WHERE `+inProjectSet+` ORDER BY l.id LIMIT nullif($4::bigint, 0)`, set.args(limit)...)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -18,6 +19,28 @@ const (
 	placeColumns = `w.id AS workspace_id, w.domain, p.id AS project_id, p.name AS project, l.id AS pipeline_id`
 	placeJoins   = ` JOIN projects p ON p.id = l.project_id JOIN workspaces w ON w.id = p.workspace_id `
 )
+
+// ProjectSet is what a list covers: All of a workspace's projects, or those with the IDs.
+type ProjectSet struct {
+	WorkspaceID int64
+	All         bool
+	IDs         []int64
+}
+
+// Only returns the set of one project.
+func (p *Project) Only() ProjectSet {
+	return ProjectSet{WorkspaceID: p.WorkspaceID, IDs: []int64{p.ID}}
+}
+
+// Has reports whether the set has one of its workspace's projects.
+func (s ProjectSet) Has(projectID int64) bool { return s.All || slices.Contains(s.IDs, projectID) }
+
+// inProjectSet holds for the row p of projects if it is in the set that args puts first.
+const inProjectSet = `p.workspace_id = $1 AND ($2::boolean OR p.id = ANY($3::bigint[]))`
+
+func (s ProjectSet) args(more ...any) []any {
+	return append([]any{s.WorkspaceID, s.All, s.IDs}, more...)
+}
 
 type Project struct {
 	ID          int64
@@ -98,8 +121,8 @@ func (q *Queries) openProject(ctx context.Context, p *Project) error {
 	return openJSON(ctx, q, rowName("projects", p.ID), p.Sealed, &p.Secrets)
 }
 
-func (q *Queries) FindProjects(ctx context.Context, workspaceID int64, w Window) ([]Project, int, error) {
-	projects, total, err := page[Project](ctx, q, w, projectColumns, `FROM projects WHERE workspace_id = $1`, `name`, workspaceID)
+func (q *Queries) FindProjects(ctx context.Context, set ProjectSet, w Window) ([]Project, int, error) {
+	projects, total, err := page[Project](ctx, q, w, projectColumns, `FROM projects p WHERE `+inProjectSet, `name`, set.args()...)
 	for i := 0; err == nil && i < len(projects); i++ {
 		err = q.openProject(ctx, &projects[i])
 	}

@@ -144,9 +144,9 @@ func (q *Queries) FindRuns(ctx context.Context, pipelineID int64, w Window) ([]*
 	return runs, total, err
 }
 
-// FindWaitingRuns lists the workspace's runs that wait for a person, oldest first.
-func (q *Queries) FindWaitingRuns(ctx context.Context, workspaceID int64, limit int) ([]*Run, error) {
-	return q.findRuns(ctx, `WHERE NOT r.ended AND r.status = $2 AND w.id = $1 ORDER BY r.id LIMIT $3`, workspaceID, api.StatusWaiting, limit)
+// FindWaitingRuns lists the projects' runs that wait for a person, oldest first.
+func (q *Queries) FindWaitingRuns(ctx context.Context, set ProjectSet, limit int) ([]*Run, error) {
+	return q.findRuns(ctx, `WHERE NOT r.ended AND r.status = $4 AND `+inProjectSet+` ORDER BY r.id LIMIT $5`, set.args(api.StatusWaiting, limit)...)
 }
 
 func (q *Queries) findRun(ctx context.Context, where string, args ...any) (*Run, error) {

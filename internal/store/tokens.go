@@ -18,32 +18,40 @@ const (
 )
 
 type Token struct {
-	ID       int64
-	MemberID int64
+	ID int64
+	// A session that was opened through the provider has a PersonID, and every other token a MemberID.
+	MemberID, PersonID int64
+	// ParentID is the token that this one ends with.
 	ParentID *int64
 	Kind     TokenKind
-	// Operator tokens also act in other workspaces, as the member with the same email.
+	// Operator tokens also act in other workspaces, as the members that operator_reach names.
 	Operator bool
 	Name     string
 	Expires  *time.Time `db:"expires_at"`
 	Created  time.Time  `db:"created_at"`
 }
 
-const tokenColumns = `id, member_id, parent_id, kind, operator, name, expires_at, created_at`
+const tokenColumns = `id, coalesce(member_id, 0) AS member_id, coalesce(person_id, 0) AS person_id, parent_id, kind, operator, name, expires_at, created_at`
 
 func (q *Queries) CreateToken(ctx context.Context, t Token, hash []byte) (Token, error) {
-	return one[Token](ctx, q, `INSERT INTO tokens (member_id, parent_id, kind, operator, name, expires_at, hash)
-		VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING `+tokenColumns, t.MemberID, t.ParentID, t.Kind, t.Operator, t.Name, t.Expires, hash)
+	return one[Token](ctx, q, `INSERT INTO tokens (member_id, person_id, parent_id, kind, operator, name, expires_at, hash)
+		VALUES (nullif($1::bigint, 0), nullif($2::bigint, 0), $3, $4, $5, $6, $7, $8) RETURNING `+tokenColumns,
+		t.MemberID, t.PersonID, t.ParentID, t.Kind, t.Operator, t.Name, t.Expires, hash)
 }
 
-const apiTokens = `FROM tokens WHERE member_id = $1 AND kind IN ('API', 'FLAG')`
+const apiTokens = `FROM tokens WHERE member_id = ANY($1) AND kind IN ('API', 'FLAG')`
 
-func (q *Queries) FindTokens(ctx context.Context, memberID int64, w Window) ([]Token, int, error) {
-	return page[Token](ctx, q, w, tokenColumns, apiTokens, `id`, memberID)
+func (q *Queries) FindTokens(ctx context.Context, memberIDs []int64, w Window) ([]Token, int, error) {
+	return page[Token](ctx, q, w, tokenColumns, apiTokens, `id`, memberIDs)
 }
 
-func (q *Queries) FindToken(ctx context.Context, memberID, id int64) (Token, error) {
-	return one[Token](ctx, q, `SELECT `+tokenColumns+` `+apiTokens+` AND id = $2`, memberID, id)
+// CountLiveTokens counts a member's API tokens that have not expired.
+func (q *Queries) CountLiveTokens(ctx context.Context, memberID int64) (int, error) {
+	return value[int](ctx, q, `SELECT count(*) `+apiTokens+` AND (expires_at IS NULL OR expires_at > now())`, []int64{memberID})
+}
+
+func (q *Queries) FindToken(ctx context.Context, memberIDs []int64, id int64) (Token, error) {
+	return one[Token](ctx, q, `SELECT `+tokenColumns+` `+apiTokens+` AND id = $2`, memberIDs, id)
 }
 
 func (q *Queries) DeleteToken(ctx context.Context, id int64) error {
@@ -71,29 +79,30 @@ type Membership struct {
 func (q *Queries) FindMemberships(ctx context.Context, hash []byte) ([]Membership, error) {
 	type row struct {
 		Token
-		WorkspaceID           int64
-		Domain, WorkspaceName string
-		WorkspaceCreated      time.Time
 		// ActingID is the member that the token acts as in this workspace.
 		ActingID          int64
 		Email, MemberName string
 		Role              api.Role
+		MemberRights
+		WorkspaceID           int64
+		Domain, WorkspaceName string
+		WorkspaceCreated      time.Time
 	}
 	rows, err := all[row](ctx, q, `
-		SELECT t.id, t.member_id, t.parent_id, t.kind, t.operator, t.name, t.expires_at, t.created_at,
-			w.id AS workspace_id, w.domain, w.name AS workspace_name, w.created_at AS workspace_created,
-			m.id AS acting_id, m.email, m.name AS member_name, m.role
-		FROM tokens t
-		JOIN members owner ON owner.id = t.member_id
-		JOIN members m ON m.email = owner.email AND (m.id = owner.id OR t.operator)
+		WITH t AS (SELECT `+tokenColumns+` FROM tokens WHERE hash = $1)
+		SELECT t.*, m.id AS acting_id, m.email, m.name AS member_name, m.role, `+memberRightsColumns+`,
+			w.id AS workspace_id, w.domain, w.name AS workspace_name, w.created_at AS workspace_created
+		FROM t JOIN members m ON m.id = ANY(ARRAY(
+			SELECT t.member_id
+			UNION ALL SELECT member_id FROM operator_reach WHERE t.operator AND owner_id = t.member_id
+			UNION ALL SELECT id FROM members WHERE person_id = t.person_id))
 		JOIN workspaces w ON w.id = m.workspace_id
-		WHERE t.hash = $1 ORDER BY m.id <> owner.id, w.id`, hash)
+		ORDER BY m.id <> t.member_id, w.id`, hash)
 	memberships := make([]Membership, len(rows))
 	for i, r := range rows {
 		memberships[i] = Membership{
-			Token:     r.Token,
+			Token: r.Token, Member: Member{ID: r.ActingID, Email: r.Email, Name: r.MemberName, Role: r.Role, MemberRights: r.MemberRights},
 			Workspace: Workspace{ID: r.WorkspaceID, Domain: r.Domain, Name: r.WorkspaceName, Created: r.WorkspaceCreated},
-			Member:    Member{ID: r.ActingID, Email: r.Email, Name: r.MemberName, Role: r.Role},
 		}
 	}
 	return memberships, err

@@ -24,7 +24,7 @@ type TriggerToken struct {
 }
 
 func (q *Queries) FindTriggerToken(ctx context.Context, hash []byte) (TriggerToken, error) {
-	return one[TriggerToken](ctx, q, `SELECT `+placeColumns+`, m.id, m.email, m.name, m.role`+fromPipelines+`
+	return one[TriggerToken](ctx, q, `SELECT `+placeColumns+`, `+memberColumns+fromPipelines+`
 		JOIN trigger_tokens t ON t.pipeline_id = l.id JOIN members m ON m.id = t.member_id WHERE t.hash = $1`, hash)
 }
 

@@ -68,10 +68,10 @@ func (q *Queries) findVariable(ctx context.Context, lock string, workspaceID, id
 	return q.openVariable(ctx, row)
 }
 
-// FindVariables lists the variables of exactly that scope, or all for the zero scope.
-func (q *Queries) FindVariables(ctx context.Context, workspaceID int64, s VariableScope, w Window) ([]*Variable, int, error) {
-	rows, total, err := page[variableRow](ctx, q, w, variableColumns, fromVariables+`AND ($2::bigint = 0 OR
-		(v.project_id, coalesce(v.pipeline_id, 0), coalesce(v.action_id, 0)) = ($2, $3, $4))`, `v.id`, workspaceID, s.ProjectID, s.PipelineID, s.ActionID)
+// FindVariables lists the variables of exactly that scope, or all for the zero scope. The workspace's own come only with a set of All.
+func (q *Queries) FindVariables(ctx context.Context, set ProjectSet, s VariableScope, w Window) ([]*Variable, int, error) {
+	rows, total, err := page[variableRow](ctx, q, w, variableColumns, fromVariables+`AND ($2::boolean OR v.project_id = ANY($3::bigint[])) AND ($4::bigint = 0 OR
+		(v.project_id, coalesce(v.pipeline_id, 0), coalesce(v.action_id, 0)) = ($4, $5, $6))`, `v.id`, set.args(s.ProjectID, s.PipelineID, s.ActionID)...)
 	vars := make([]*Variable, len(rows))
 	for i := 0; err == nil && i < len(rows); i++ {
 		vars[i], err = q.openVariable(ctx, rows[i])
@@ -80,6 +80,16 @@ func (q *Queries) FindVariables(ctx context.Context, workspaceID int64, s Variab
 		return nil, 0, err
 	}
 	return vars, total, nil
+}
+
+// VariableName is a variable of a pipeline or, unless ActionID is 0, of one of its actions.
+type VariableName struct {
+	Key      string
+	ActionID int64
+}
+
+func (q *Queries) FindVariableNames(ctx context.Context, pipelineID int64) ([]VariableName, error) {
+	return all[VariableName](ctx, q, `SELECT key, coalesce(action_id, 0) AS action_id FROM variables WHERE pipeline_id = $1 ORDER BY id`, pipelineID)
 }
 
 // FindRunVariables returns all that can reach a run of the pipeline, by level.

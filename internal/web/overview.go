@@ -23,7 +23,8 @@ type overviewPage struct {
 	Workspaces []api.Workspace
 	Pager      pager
 	Admin      bool
-	Approver   bool
+	// Viewer says that the caller may see the members and groups.
+	Viewer bool
 }
 
 func (s *server) overview(r *request) (page overviewPage, err error) {
@@ -35,7 +36,7 @@ func (s *server) overview(r *request) (page overviewPage, err error) {
 		return page, err
 	}
 	page.frame, page.Pager = s.frame(r, page.Workspace.Name), r.pager("page", "projects", page.Page)
-	page.Poll, page.Admin, page.Approver = true, r.can(auth.EditProjects), r.can(auth.DecideGates)
+	page.Poll, page.Admin, page.Viewer = true, r.can(auth.EditProjects), r.can(auth.ViewWorkspace)
 	return page, nil
 }
 
@@ -62,9 +63,11 @@ func (s *server) showWorkspace(r *request) error {
 	if err != nil {
 		return err
 	}
-	members, err := s.FindMembers(r.Context(), r.caller, r.at, api.PageOptions{Page: r.pageNumber("members"), PerPage: itemsPerPage})
-	if err != nil {
-		return err
+	members := &api.MemberList{}
+	if overview.Viewer {
+		if members, err = s.FindMembers(r.Context(), r.caller, r.at, api.PageOptions{Page: r.pageNumber("members"), PerPage: itemsPerPage}); err != nil {
+			return err
+		}
 	}
 	variables, err := s.FindVariables(r.Context(), r.caller, r.at, api.VariableFilter{}, api.PageOptions{Page: r.pageNumber("variables"), PerPage: itemsPerPage})
 	if err != nil {

@@ -172,8 +172,8 @@ func (s *server) frame(r *request, title string) frame {
 	if r.caller == nil {
 		return f
 	}
-	f.User = s.FindMembership(r.caller, r.at.Domain)
-	if r.can(auth.ViewWorkspace) {
+	f.User = s.FindUser(r.caller, r.at.Scope())
+	if r.can(auth.EnterWorkspace) {
 		f.Crumbs = []link{{r.at.Domain, r.workspacePath()}}
 		if r.at.Project != "" {
 			f.Crumbs = append(f.Crumbs, link{r.at.Project, r.projectPath()})

@@ -93,6 +93,8 @@ func localPath(next string) string {
 type signInPage struct {
 	frame
 	Code, Next string
+	// Provider is the host of the single sign-on, if there is one.
+	Provider string
 }
 
 // showSignIn never spends a link's code. The page's script posts it, so a preview or a scanner that only fetches does no harm.
@@ -110,6 +112,9 @@ func (s *server) renderSignIn(r *request, code, next string, refusal error) erro
 		s.setCookie(r, visitCookie, r.secret, time.Time{})
 	}
 	page := signInPage{frame: s.frame(r, "Sign in"), Code: code, Next: next}
+	if s.provider != nil {
+		page.Provider = s.provider.Host()
+	}
 	s.refuse(r, &page.frame, refusal)
 	return r.render(page.status, "sign-in", page)
 }

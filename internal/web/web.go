@@ -12,6 +12,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/planward/planward/internal/auth/sso"
 	"github.com/planward/planward/internal/fault"
 	"github.com/planward/planward/internal/httpapi"
 	"github.com/planward/planward/internal/service"
@@ -28,11 +29,16 @@ type server struct {
 	log *slog.Logger
 	// secure says that people reach the server by https.
 	secure bool
+	// provider is nil without single sign-on.
+	provider *sso.Provider
 }
 
-// New returns the handler of every page.
-func New(svc *service.Service, log *slog.Logger) http.Handler {
+// New returns the handler of every page. Without an issuer in signOn, people sign in with tokens alone.
+func New(svc *service.Service, signOn sso.Config, log *slog.Logger) http.Handler {
 	s := &server{Service: svc, log: log, secure: strings.HasPrefix(svc.PublicURL(), "https:")}
+	if signOn.Issuer != "" {
+		s.provider = sso.New(signOn, svc.PublicURL()+callbackPath)
+	}
 	mux := s.routes()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
@@ -65,7 +71,15 @@ func (s *server) routes() *http.ServeMux {
 	mux.Handle("GET /static/{name}", s.open(serveStatic))
 	mux.Handle("GET /sign-in", s.open(s.showSignIn))
 	mux.Handle("POST /sign-in", s.open(s.signIn))
+	if s.provider != nil {
+		mux.Handle("GET /sign-in/start", s.open(s.leaveForProvider))
+		mux.Handle("GET "+callbackPath, s.open(s.returnFromProvider))
+	}
 	for pattern, h := range map[string]handler{
+		"GET /tokens":                            s.showTokens,
+		"POST /tokens":                           s.changeTokens,
+		"GET /login":                             s.showLogin,
+		"POST /login":                            s.confirmLogin,
 		"POST /sign-out":                         s.signOut,
 		"GET /{$}":                               s.showHome,
 		"GET " + workspace:                       s.showWorkspace,

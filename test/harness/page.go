@@ -18,7 +18,10 @@ func (s *Server) Page(t testing.TB, target string) string {
 }
 
 // Browser returns a Page that signs in only once.
-func (s *Server) Browser(t testing.TB) func(target string) string {
+func (s *Server) Browser(t testing.TB) func(target string) string { return s.BrowserOf(t, AdminToken) }
+
+// BrowserOf is Browser for the member with that token.
+func (s *Server) BrowserOf(t testing.TB, token string) func(target string) string {
 	client := &http.Client{Jar: Must(cookiejar.New(nil))(t), Timeout: Patience}
 	read := func(resp *http.Response, err error) string {
 		t.Helper()
@@ -38,6 +41,6 @@ func (s *Server) Browser(t testing.TB) func(target string) string {
 		}
 		signedIn = true
 		csrf := formToken.FindStringSubmatch(read(client.Get(s.URL + "/sign-in")))[1:]
-		return read(client.PostForm(s.URL+"/sign-in", url.Values{"csrf": csrf, "token": {AdminToken}, "next": {path}}))
+		return read(client.PostForm(s.URL+"/sign-in", url.Values{"csrf": csrf, "token": {token}, "next": {path}}))
 	}
 }

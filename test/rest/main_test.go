@@ -35,6 +35,7 @@ func TestAPI(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *h.Server){
 		"isolation": testIsolation, "odd input": testOddInput, "operations by role": testOperationsByRole,
 		"sent back": testAnswersCanBeSentBack, "paging": testPaging, "errors": testErrors, "caching": testCaching, "limits": testLimits,
+		"groups": testGroups, "grants": testGrants, "forge logins": testForgeLogins, "own tokens": testOwnTokens, "which variable wins": testWhichVariableWins,
 		"members": testMembers, "tokens": testTokens, "audit": testAudit,
 		"projects": testProjects, "causes": testCauses, "variables": testVariables,
 		"pipelines as JSON": testPipelinesAsJSON, "pipelines as YAML": testPipelinesAsYAML, "encrypted in a pipeline": testEncryptedInAPipeline,
@@ -114,7 +115,10 @@ func newWorld(t *testing.T, s *h.Server, domain, name string) world {
 	h.Must(ws.CreateProject(t.Context(), api.ProjectRequest{Name: &name, CustomRepoURL: &repo.Path}))(t)
 	member, token := newMember(t, ws, name, api.RoleViewer)
 	hook := do(t, s, 201, "POST", "/api/workspaces/"+domain+"/webhooks", fmt.Sprintf(`{"target_url": %q, "projects": [%q]}`, receiver.URL, name))
+	group := h.Must(ws.CreateGroup(t.Context(), api.GroupRequest{Name: &name}))(t)
+	grant := h.Must(ws.Project(name).CreateGrant(t.Context(), api.GrantRequest{GroupID: group.ID, Role: api.RoleRunner}))(t)
 	return world{
+		"{group_id}": fmt.Sprint(group.ID), "{grant_id}": fmt.Sprint(grant.ID),
 		"{domain}": domain, "{project}": name, "{repo}": repo.Path, "{receiver}": receiver.URL,
 		"{member_id}": fmt.Sprint(member.ID), "{token_id}": fmt.Sprint(token.ID), "{webhook_id}": fmt.Sprint(decode[api.IDRef](t, hook).ID),
 		"{variable_id}": fmt.Sprint(h.Must(ws.CreateVariable(t.Context(), api.VariableRequest{Key: new("OF_" + name)}))(t).ID),

@@ -125,3 +125,20 @@ actions: [{action: Plan, type: TERRAFORM_PLAN, variables: [{key: TF_VAR_b, value
 	seen += do(t, s, 200, "PATCH", action, `{"name": "Renamed"}`).Body
 	h.Lacks(t, seen+l.Run(api.StatusSuccessful).Log("Renamed"), "hunter-")
 }
+
+func testWhichVariableWins(t *testing.T, s *h.Server) {
+	ctx, p := t.Context(), s.NewProject(t, oneResource)
+	l := p.NewPipeline("variables: [{key: A, value: yaml}]\nactions:\n" + h.Script("Show", "variables: [{key: B, value: yaml}]", `echo "A=$A B=$B C=$C"`))
+	store := func(key string) string {
+		v := h.Must(s.Workspace.CreateVariable(ctx, api.VariableRequest{Key: &key, Value: new("stored"), Pipeline: &api.IDRef{ID: l.Saved.ID}}))(t)
+		do(t, s, 200, "PATCH", v.URL, do(t, s, 200, "GET", v.URL, "").Body)
+		return v.Warning
+	}
+	want := []string{"the A that is stored for the pipeline wins over the one in its YAML", `in action "Show", the YAML's B wins over the one that is stored for the pipeline`}
+	h.Equal(t, "the warnings", []string{store("A"), store("B"), store("C")}, append(want, ""))
+	h.Contains(t, l.Run(api.StatusSuccessful).Log("Show"), "A=stored B=yaml C=stored")
+	h.Equal(t, "the pipeline's", h.Must(l.Get(ctx))(t).Warnings, want)
+	h.Equal(t, "those of a save", decode[api.Pipeline](t, do(t, s, 200, "PATCH", l.Saved.URL, "{}")).Warnings, want)
+	h.Equal(t, "that in a list", h.Must(s.Workspace.Variables(ctx, api.VariableFilter{PipelineID: l.Saved.ID}, api.PageOptions{}))(t).Variables[0].Warning, want[0])
+	h.Contains(t, s.Page(t, l.Saved.HTMLURL), want[0][1:])
+}

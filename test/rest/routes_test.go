@@ -41,12 +41,15 @@ type row struct {
 	body, query string
 }
 
-const none, viewer, runner, approver, admin, operator = "NONE", "VIEWER", "RUNNER", "APPROVER", "ADMIN", "OPERATOR"
+const none, guest, viewer, runner, approver, admin, operator = "NONE", "GUEST", "VIEWER", "RUNNER", "APPROVER", "ADMIN", "OPERATOR"
 
 var rows = func() map[string]row {
 	table := map[string]row{
 		"createWorkspace": {operator, 201, `{"domain": "new"}`, ""},
 		"createMember":    {admin, 201, `{"email": "new@example.com"}`, ""},
+		"createUserToken": {guest, 201, `{}`, ""},
+		"createGroup":     {admin, 201, `{"name": "new"}`, ""},
+		"createGrant":     {admin, 201, `{"member_id": {member_id}, "role": "VIEWER"}`, ""},
 		"createToken":     {admin, 201, `{}`, ""},
 		"createVariable":  {admin, 201, `{"key": "NEW"}`, ""},
 		"createProject":   {admin, 201, `{"name": "new", "custom_repo_url": "{repo}"}`, ""},
@@ -65,15 +68,18 @@ var rows = func() map[string]row {
 		"downloadRecoveredState": {admin, 404, "", ""},
 	}
 	for r, ids := range map[row]string{
-		{none, 200, "", ""}: "getHealth getReadiness getOpenAPI",
+		{none, 200, "", ""}: "getHealth getReadiness getOpenAPI getIssuer getIssuerKeys",
 		// These take a secret of their own, and no member's token.
 		{none, 401, `{}`, ""}: "triggerExecution receiveGitHubEvent receiveGitLabEvent",
-		{viewer, 200, "", ""}: `getMetrics getUser listWorkspaces getWorkspace listMembers getMember listVariables getVariable listProjects
+		{guest, 200, "", ""}:  "getUser listUserTokens listWorkspaces getWorkspace listVariables getVariable listProjects",
+		// The token is that of another member than any who asks.
+		{guest, 404, "", ""}: "getUserToken deleteUserToken",
+		{viewer, 200, "", ""}: `getMetrics listMembers getMember listGroups getGroup listGrants getGrant
 			getProject listPipelines getPipeline getPipelineYAML listActions getAction listExecutions getExecution streamEvents getNewestAttempt
 			getActionExecutionByID getActionExecution getLogs listResources getPlanText getPlanMarkdown listHookDeliveries`,
 		{admin, 200, "", ""}:   "listAudit listTokens getToken listStates getState listStateVersions downloadState listWebhooks getWebhook listWebhookDeliveries",
-		{admin, 200, `{}`, ""}: "updateMember updateVariable updateProject renameState updatePipeline updateAction updateWebhook",
-		{admin, 204, "", ""}:   "deleteMember deleteToken deleteVariable deleteProject retireState deletePipeline deleteAction deleteWebhook deleteWebhookToken",
+		{admin, 200, `{}`, ""}: "updateMember updateGroup updateGrant updateVariable updateProject renameState updatePipeline updateAction updateWebhook",
+		{admin, 204, "", ""}:   "deleteMember deleteGroup deleteGrant deleteToken deleteVariable deleteProject retireState deletePipeline deleteAction deleteWebhook deleteWebhookToken",
 	} {
 		for id := range strings.FieldsSeq(ids) {
 			table[id] = r
@@ -82,16 +88,54 @@ var rows = func() map[string]row {
 	return table
 }()
 
+var ranks = []string{none, guest, viewer, runner, approver, admin, operator}
+
+func atLeast(role, least string) bool { return slices.Index(ranks, role) >= slices.Index(ranks, least) }
+
+// caller has a role in the workspace, and one in the project of the routes.
+type caller struct{ name, token, role, roleInProject string }
+
+// newCallers lists those who may delete things last.
+func newCallers(t *testing.T, s *h.Server, here, elsewhere api.ProjectClient) []caller {
+	callers := []caller{{none, "", none, none}}
+	for _, role := range ranks[2:5] {
+		for name, project := range map[string]api.ProjectClient{"here": here, "elsewhere": elsewhere} {
+			member, token := newMember(t, s.Workspace, role+"-"+name, api.RoleGuest)
+			h.Must(project.CreateGrant(t.Context(), api.GrantRequest{MemberID: member.ID, Role: api.Role(role)}))(t)
+			callers = append(callers, caller{"a guest who is " + role + " " + name, token.Token, guest, map[string]string{"here": role, "elsewhere": guest}[name]})
+		}
+	}
+	for _, role := range ranks[1:6] {
+		_, token := newMember(t, s.Workspace, role, api.Role(role))
+		callers = append(callers, caller{role, token.Token, role, role})
+	}
+	return append(callers, caller{operator, h.AdminToken, operator, operator})
+}
+
+func (c caller) expects(op operation, r row) int {
+	role, inProject := c.role, strings.Contains(op.path, "{project}") || strings.HasPrefix(op.path, "/api/action_executions")
+	if inProject {
+		role = c.roleInProject
+	}
+	switch {
+	case r.role != none && role == none:
+		return 401
+	// The variable is the workspace's own.
+	case r.role != none && role == guest && (inProject || op.OperationID == "getVariable"):
+		return 404
+	case atLeast(role, r.role):
+		return r.status
+	default:
+		return 403
+	}
+}
+
 func TestEveryRouteAgainstEveryRole(t *testing.T) {
 	t.Parallel()
 	s := h.Start(t, withHooks)
 	w := newWorld(t, s, "default", "infra")
 	_, stranger := newMember(t, newWorkspace(t, s, "other"), "admin", api.RoleAdmin)
-	ranks, tokens := []string{none, viewer, runner, approver, admin, operator}, map[string]string{operator: h.AdminToken}
-	for _, role := range ranks[1:5] {
-		_, token := newMember(t, s.Workspace, role, api.Role(role))
-		tokens[role] = token.Token
-	}
+	callers := newCallers(t, s, s.Workspace.Project("infra"), s.NewProject(t, oneResource).ProjectClient)
 
 	unused := maps.Clone(rows)
 	for _, op := range operations(t) {
@@ -118,15 +162,9 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 		default:
 			try("a stranger", stranger.Token, r.status)
 		}
-		for rank, role := range ranks {
-			switch {
-			case role == operator && r.role != operator:
-			case rank >= slices.Index(ranks, r.role):
-				try(role, tokens[role], r.status)
-			case role == none:
-				try(role, "", 401)
-			default:
-				try(role, tokens[role], 403)
+		for _, c := range callers {
+			if c.role != operator || r.role == operator {
+				try(c.name, c.token, c.expects(op, r))
 			}
 		}
 	}
@@ -162,7 +200,7 @@ func testIsolation(t *testing.T, s *h.Server) {
 			}
 			for _, at := range pathParameter.FindAllStringIndex(op.path, -1) {
 				mixed := home.fill(op.path[:at[1]]) + other.fill(op.path[at[1]:])
-				if r.role == none || mixed == home.fill(op.path) || mixed == other.fill(op.path) {
+				if r.role == none || r.role == guest && r.status == 404 || mixed == home.fill(op.path) || mixed == other.fill(op.path) {
 					continue
 				}
 				tried++

@@ -121,7 +121,9 @@ func TestOutlinesAreRightBeforeTheyAreFilled(t *testing.T) {
 	h.EachRelease(t, func(t *testing.T, release h.Release) {
 		url := release.Restore(t)
 		db, conn := openStore(t, release, url), connect(t, url)
-		outlines := func() ([]store.Outline, error) { return db.FindOutlines(t.Context(), 1, 0, 0) }
+		outlines := func() ([]store.Outline, error) {
+			return db.FindOutlines(t.Context(), store.ProjectSet{WorkspaceID: 1, All: true}, 0)
+		}
 		want := h.Must(outlines())(t)
 		for _, o := range want {
 			def := h.Must(db.FindPipeline(t.Context(), o.PipelineID))(t).Definition

@@ -204,7 +204,7 @@ func (h *holder) startAndStopSteps(ctx context.Context) {
 			stop(errShutDown)
 		}
 		if !running {
-			s := &stepRecorder{claimedRun: h.claimedRun, hub: h.node.cfg.Hub, lease: h.node.lease, links: h.node.cfg.Links, run: h.run, step: step}
+			s := &stepRecorder{claimedRun: h.claimedRun, hub: h.node.cfg.Hub, lease: h.node.lease, links: h.node.cfg.Links, issuerURL: h.node.cfg.IssuerURL, run: h.run, step: step}
 			go func() {
 				o, err := s.execute(ctx, stopped, h.folder)
 				h.ended <- endedStep{s.step, o, err}

@@ -32,7 +32,9 @@ type Config struct {
 	Notifier *notify.Notifier
 	Hub      *live.Hub
 	Links    link.Base
-	Log      *slog.Logger
+	// IssuerURL is the iss of the actions' ID tokens.
+	IssuerURL string
+	Log       *slog.Logger
 
 	Identity  store.Node
 	Lease     time.Duration

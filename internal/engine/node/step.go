@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/planward/planward/api"
 	"github.com/planward/planward/internal/engine/live"
 	"github.com/planward/planward/internal/executor"
+	"github.com/planward/planward/internal/identity"
 	"github.com/planward/planward/internal/link"
 	"github.com/planward/planward/internal/run"
 	"github.com/planward/planward/internal/store"
@@ -19,9 +21,10 @@ import (
 // stepRecorder is the executor.Engine of one step. It is for that step's goroutine.
 type stepRecorder struct {
 	claimedRun
-	hub   *live.Hub
-	lease *lease
-	links link.Base
+	hub       *live.Hub
+	lease     *lease
+	links     link.Base
+	issuerURL string
 
 	// run and step are as they were when this last read them.
 	run  *store.Run
@@ -83,6 +86,12 @@ func (s *stepRecorder) Inputs(ctx context.Context) (in executor.Inputs, err erro
 		return in, err
 	}
 	in.RunURL = s.links.To(link.Run(s.run)).HTMLURL
+	r, at := s.run, s.run.Place
+	in.Claims = identity.Claims{
+		Workspace: at.Domain, WorkspaceID: at.WorkspaceID, Project: at.Project, ProjectID: at.ProjectID,
+		Pipeline: r.Input.Definition.Identifier, PipelineID: at.PipelineID, Phase: string(r.Phase(s.step)),
+		RunID: r.ID, ActionExecutionID: s.step.ID.String(), Trigger: string(r.Trigger), Ref: r.Ref, Commit: r.Revision(),
+	}
 	err = store.Retry(ctx, s.log, func() (err error) {
 		if in.Variables, err = s.db.FindRunVariables(ctx, s.run.Place); err == nil {
 			in.AppliedSecrets, err = s.db.FindAppliedSecrets(ctx, s.run.Place.ProjectID)
@@ -90,6 +99,11 @@ func (s *stepRecorder) Inputs(ctx context.Context) (in executor.Inputs, err erro
 		return err
 	})
 	return in, err
+}
+
+func (s *stepRecorder) Issuer(ctx context.Context, life time.Duration) (identity.Issuer, error) {
+	key, err := store.RetryValue(ctx, s.log, func() ([]byte, error) { return s.db.UseSigningKey(ctx, life) })
+	return identity.Issuer{URL: s.issuerURL, Key: key}, err
 }
 
 func (s *stepRecorder) Snapshot(ctx context.Context) io.Reader {

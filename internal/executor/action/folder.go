@@ -149,11 +149,11 @@ type record struct {
 	// Home is empty in a record of format 1, where it is one of the private directories.
 	Home string
 	// StateSum is the SHA-256 of the state that was put in place.
-	StateSum       [sha256.Size]byte
-	HadState       bool
-	Workspace      string
-	Secrets, Notes []string
-	Warnings       []Warning
+	StateSum               [sha256.Size]byte
+	HadState               bool
+	Workspace              string
+	Secrets, Tokens, Notes []string
+	Warnings               []Warning
 	// Marked are those of Secrets that only a sensitive variable holds. The tool marks them wherever they go.
 	Marked  []string
 	Needs   tool.Requirements

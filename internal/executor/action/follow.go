@@ -58,6 +58,8 @@ type follower struct {
 	diagnostics []event.Event
 	// fromDependencies are the secrets that a Terragrunt unit has got from others.
 	fromDependencies []string
+	// tokensInPlan are the ID tokens that the configuration has read into its plan.
+	tokensInPlan []string
 	// deferred is what the log holds back, unless deferredBytes has passed maxDeferredBytes.
 	deferred      []string
 	deferredBytes int
@@ -102,7 +104,7 @@ func (r *Runner) Follow(ctx context.Context, runID int64, id uuid.UUID, o Observ
 	default:
 		result = f.followPlan()
 	}
-	result.Secrets = f.fromDependencies
+	result.Secrets = slices.Concat(f.fromDependencies, f.tokensInPlan)
 	// Only a full disk makes this fail, and with it any script. That must not cost an Apply its result.
 	_ = f.keepSecrets()
 	if f.err != nil {

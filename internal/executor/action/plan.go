@@ -1,10 +1,12 @@
 package action
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/planward/planward/internal/executor/workdir"
@@ -94,6 +96,7 @@ func (f *follower) readPlan() (*diff.Plan, error) {
 		return nil, err
 	}
 	f.learnDependencies()
+	f.tokensInPlan = slices.DeleteFunc(slices.Clone(f.Tokens), func(token string) bool { return !bytes.Contains(raw, []byte(token)) })
 	plan, err := diff.Parse(raw, without(f.Secrets, f.Marked))
 	if err != nil {
 		return nil, fmt.Errorf("the plan cannot be read: %w", err)

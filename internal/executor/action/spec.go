@@ -68,6 +68,8 @@ type Spec struct {
 	Files map[string]string
 	// Secrets are scrubbed from all that the action reports.
 	Secrets []string
+	// Tokens are those of Secrets that only this action has.
+	Tokens []string
 	// InitEnv returns further variables for init alone. Its directory is deleted when init ends.
 	InitEnv func(privateDir string) ([]string, error)
 	// Notes are the first lines of the log.
@@ -162,6 +164,7 @@ type Result struct {
 	// Mocked names the dependencies whose mock outputs a Plan of a Terragrunt unit took.
 	Mocked []string
 	// Secrets are the sensitive outputs of those dependencies. No mark follows them into the unit's plan and state.
+	// They also have any of the action's Tokens that the configuration has read into its plan.
 	Secrets []string
 
 	// Scan and Outputs are a script's. FindingCount also counts the findings that Scan leaves out.

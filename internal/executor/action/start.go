@@ -168,6 +168,9 @@ func (r *Runner) environment(f folder, spec Spec) (tool.Env, error) {
 	})
 }
 
+// Inherits reports whether commands get that variable from the server's environment.
+func (r *Runner) Inherits(name string) bool { return r.inherited[name] != "" }
+
 func (r *Runner) describe(f folder, s site, spec Spec, env tool.Env) (record, error) {
 	given := slices.Concat(spec.Secrets, tool.BackendCredentials(spec.BackendConfig))
 	marked, err := markedSecrets(f, s, spec.kind())
@@ -178,7 +181,7 @@ func (r *Runner) describe(f folder, s site, spec Spec, env tool.Env) (record, er
 	rec := record{
 		Type: spec.Type, Standing: spec.Standing, Script: spec.Script, Terragrunt: spec.Terragrunt != "", ScriptsFollow: spec.ScriptsFollow,
 		Backend: s.backend.Type, WorkingDirectory: s.dir, Dir: s.toolDir, PlanFile: spec.PlanFile, Workspace: cmp.Or(env["TF_WORKSPACE"], "default"),
-		Secrets: slices.Concat(given, marked), Marked: marked,
+		Secrets: slices.Concat(given, marked), Marked: marked, Tokens: spec.Tokens,
 		Notes: slices.Clone(spec.Notes), Warnings: spec.Warnings, Timeout: spec.Timeout,
 		MaxPlanBytes: r.config.MaxPlanBytes, MaxLogBytes: r.config.MaxLogBytes,
 	}

@@ -80,7 +80,14 @@ type Push struct {
 	// TagObject is the id of an annotated tag, whose commit is After.
 	TagObject            string
 	Message, PusherEmail string
+	// Pusher is a user's name at Host.
+	Pusher string
 }
+
+// Host is where the events say that the forge is.
+const Host = "forge.example.com"
+
+const repositoryPage = "https://" + Host + "/acme/infra"
 
 // Push builds a push event, or a tag event for a ref under refs/tags/.
 func (w Webhook) Push(p Push) Delivery {
@@ -94,8 +101,10 @@ func (w Webhook) Push(p Push) Delivery {
 	if w.Kind == forge.GitHub {
 		payload["created"], payload["deleted"] = p.Before == "", p.After == ""
 		payload["head_commit"], payload["pusher"] = commit, object{"name": "developer", "email": p.PusherEmail}
+		payload["sender"], payload["repository"] = object{"login": p.Pusher}, object{"html_url": repositoryPage}
 		return w.deliver("push", payload)
 	}
+	payload["user_username"], payload["project"] = p.Pusher, object{"web_url": repositoryPage}
 	payload["checkout_sha"], payload["user_email"] = id, cmp.Or(p.PusherEmail, "[REDACTED]")
 	if strings.HasPrefix(p.Ref, "refs/tags/") {
 		payload["object_kind"] = "tag_push"
@@ -130,6 +139,8 @@ type PullRequest struct {
 	// Before is the head before a push.
 	Before string
 	Fork   bool
+	// Author is a user's name at Host. Somebody else merges, as MergeRevision.
+	Author, MergeRevision string
 }
 
 // Ref is where the forge keeps the head of a pull request. A test sets it in its repository.
@@ -147,8 +158,9 @@ func (w Webhook) PullRequest(p PullRequest) Delivery {
 	if w.Kind == forge.GitHub {
 		payload := object{
 			"action": [...]string{"opened", "synchronize", "reopened", "edited", "edited", "labeled", "closed", "closed"}[p.Action],
-			"number": p.Number,
+			"number": p.Number, "repository": object{"html_url": repositoryPage},
 			"pull_request": object{
+				"user": object{"login": p.Author}, "merge_commit_sha": p.MergeRevision,
 				"number": p.Number, "title": p.Title, "merged": p.Action == Merged,
 				"state": cmp.Or(map[Action]string{Closed: "closed", Merged: "closed"}[p.Action], "open"),
 				"base":  object{"ref": p.BaseBranch, "sha": p.BaseRevision, "repo": object{"id": baseRepo}},
@@ -170,9 +182,12 @@ func (w Webhook) PullRequest(p PullRequest) Delivery {
 		"state":  cmp.Or(map[Action]string{Closed: "closed", Merged: "merged"}[p.Action], "opened"),
 		"id":     p.Number + 1000, "iid": p.Number, "title": p.Title, "last_commit": object{"id": p.HeadRevision},
 		"source_branch": p.HeadBranch, "source_project_id": headRepo, "target_branch": p.BaseBranch, "target_project_id": baseRepo,
+		"author_id": 1, "merge_commit_sha": p.MergeRevision,
 	}
-	changes := object{}
+	changes, user := object{}, object{"id": 1, "username": p.Author, "email": "[REDACTED]"}
 	switch p.Action {
+	case Merged:
+		user["id"], user["username"] = 2, "maintainer"
 	case Pushed:
 		attributes["oldrev"] = cmp.Or(p.Before, zeros)
 	case Retargeted:
@@ -182,5 +197,7 @@ func (w Webhook) PullRequest(p PullRequest) Delivery {
 	case Labeled:
 		changes["labels"] = object{"previous": []object{}, "current": []object{{"title": "infrastructure"}}}
 	}
-	return w.deliver("Merge Request Hook", object{"object_kind": "merge_request", "user": object{"email": "[REDACTED]"}, "object_attributes": attributes, "changes": changes})
+	return w.deliver("Merge Request Hook", object{
+		"object_kind": "merge_request", "user": user, "project": object{"web_url": repositoryPage}, "object_attributes": attributes, "changes": changes,
+	})
 }

@@ -4,6 +4,13 @@ import { ask, refresh, start } from "./live.js";
 const runPath = document.getElementById("run-head")?.dataset.run;
 const refused = document.getElementById("refused");
 
+// The server never sees the fragment of a link that led to the sign-in, so it is added to where that leads on to.
+function keepFragment(next) {
+  if (!next.value.includes("#")) next.value += location.hash;
+  const provider = document.getElementById("provider");
+  if (provider) provider.search = new URLSearchParams({ next: next.value });
+}
+
 function reveal() {
   const target = location.hash && document.getElementById(location.hash.slice(1));
   if (!target) return;
@@ -139,4 +146,5 @@ refused.querySelector("button").addEventListener("click", () => showRefusal(""))
 document.addEventListener("submit", sendTyped);
 if (runPath) setUpRun();
 document.querySelectorAll(".editor").forEach(setUpEditor);
+document.querySelectorAll("[name=next]").forEach(keepFragment);
 document.querySelectorAll("form[data-send]").forEach(sendWhenSeen);
