@@ -55,7 +55,7 @@ linters:
           list-mode: strict
           files:
             - "**/internal/**"
-            - "!**/internal/{auth,cli,engine,executor,fault,forge,git,httpapi,identity,link,notify,pipeline,plan,run,server,service,store,testenv,text,web}/**"
+            - "!**/internal/{auth,cli,engine,executor,fault,forge,git,httpapi,identity,laptop,link,notify,pipeline,plan,run,server,service,stack,store,testenv,text,tfconfig,web}/**"
             - "!$test"
           allow: [$gostd]
         command:
@@ -76,6 +76,7 @@ linters:
             - github.com/planward/planward/examples
             - github.com/planward/planward/internal/auth$
             - github.com/planward/planward/internal/executor/shim$
+            - github.com/planward/planward/internal/laptop$
             - github.com/planward/planward/internal/pipeline$
             - github.com/planward/planward/internal/plan/
             - github.com/planward/planward/internal/server$
@@ -134,14 +135,15 @@ linters:
             - github.com/planward/planward/internal/engine$
             - github.com/planward/planward/internal/engine/live$
             - github.com/planward/planward/internal/fault$
-            - github.com/planward/planward/internal/identity$
             - github.com/planward/planward/internal/forge$
             - github.com/planward/planward/internal/git$
+            - github.com/planward/planward/internal/identity$
             - github.com/planward/planward/internal/link$
             - github.com/planward/planward/internal/notify/outbound$
             - github.com/planward/planward/internal/pipeline$
             - github.com/planward/planward/internal/plan/
             - github.com/planward/planward/internal/run$
+            - github.com/planward/planward/internal/stack$
             - github.com/planward/planward/internal/store$
             - github.com/planward/planward/internal/store/pack$
             - github.com/google/uuid
@@ -174,6 +176,7 @@ linters:
             - github.com/planward/planward/internal/pipeline$
             - github.com/planward/planward/internal/plan/
             - github.com/planward/planward/internal/run$
+            - github.com/planward/planward/internal/stack$
             - github.com/planward/planward/internal/store$
             - github.com/planward/planward/internal/store/pack$
             - github.com/google/uuid
@@ -211,12 +214,14 @@ linters:
             - github.com/planward/planward/api
             - github.com/planward/planward/internal/executor/
             - github.com/planward/planward/internal/fault$
-            - github.com/planward/planward/internal/identity$
             - github.com/planward/planward/internal/git$
+            - github.com/planward/planward/internal/identity$
             - github.com/planward/planward/internal/pipeline$
             - github.com/planward/planward/internal/plan/
             - github.com/planward/planward/internal/run$
+            - github.com/planward/planward/internal/stack$
             - github.com/planward/planward/internal/text$
+            - github.com/planward/planward/internal/tfconfig$
             - github.com/ProtonMail/go-crypto
             - github.com/tidwall/gjson
             - github.com/google/uuid
@@ -275,6 +280,7 @@ linters:
             - github.com/planward/planward/internal/pipeline$
             - github.com/planward/planward/internal/plan/
             - github.com/planward/planward/internal/run$
+            - github.com/planward/planward/internal/stack$
             - github.com/planward/planward/internal/store/
             - github.com/fergusstrange/embedded-postgres
             - github.com/google/uuid
@@ -292,7 +298,9 @@ linters:
             - github.com/planward/planward/internal/fault$
             - github.com/planward/planward/internal/pipeline$
             - github.com/planward/planward/internal/plan/
+            - github.com/planward/planward/internal/stack$
             - github.com/planward/planward/internal/text$
+            - github.com/planward/planward/internal/tfconfig$
             - github.com/agext/levenshtein
             - github.com/bmatcuk/doublestar
             - github.com/google/uuid
@@ -312,6 +320,22 @@ linters:
             - github.com/hashicorp/terraform-json
             - github.com/sergi/go-diff
             - github.com/tidwall/gjson
+        stack-and-tfconfig:
+          list-mode: strict
+          files: ["**/internal/stack/**", "**/internal/tfconfig/**", "!$test"]
+          allow:
+            - $gostd
+            - github.com/planward/planward/api
+            - github.com/planward/planward/internal/fault$
+            - github.com/planward/planward/internal/tfconfig$
+            - github.com/bmatcuk/doublestar
+            - github.com/hashicorp/hcl
+            - github.com/tidwall/gjson
+            - github.com/zclconf/go-cty
+        laptop:
+          list-mode: strict
+          files: ["**/internal/laptop/**", "!$test"]
+          allow: [$gostd, github.com/planward/planward/api, github.com/planward/planward/internal/stack$, github.com/planward/planward/internal/tfconfig$]
         identity:
           list-mode: strict
           files: ["**/internal/identity/**", "!$test"]
@@ -326,7 +350,7 @@ linters:
         # On top of the rules above.
         no-io:
           list-mode: lax
-          files: ["**/internal/{fault,identity,pipeline,plan,run,store/pack,store/seal,text}/**", "!$test"]
+          files: ["**/internal/{fault,identity,pipeline,plan,run,stack,store/pack,store/seal,text,tfconfig}/**", "!$test"]
           allow: [net/mail, net/netip, net/url]
           deny:
             - {pkg: database/sql, desc: this package does no I/O}

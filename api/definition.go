@@ -138,7 +138,11 @@ type PipelineDefinition struct {
 	NoSkipToMostRecent bool                 `json:"no_skip_to_most_recent"`
 	TerminateStaleRuns bool                 `json:"terminate_stale_runs,omitempty"`
 	Disabled           bool                 `json:"disabled"`
-	Actions            []ActionDefinition   `json:"actions"`
+	// Stacks makes the pipeline a template, which does not run itself.
+	Stacks *StackSettings `json:"stacks,omitempty"`
+	// StackDirectory is set by the server, on the pipeline that a template has made for a stack.
+	StackDirectory string             `json:"stack_directory,omitempty"`
+	Actions        []ActionDefinition `json:"actions"`
 }
 
 // ActionDefinition is one step of a pipeline. Its Type decides which fields it may set.

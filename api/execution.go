@@ -130,6 +130,8 @@ type Execution struct {
 	Variables []ExecutionVariable `json:"variables,omitempty"`
 	// NewerExecution is set while it waits at a gate, and the run of a newer push to its ref is queued behind it.
 	NewerExecution *ExecutionRef `json:"newer_execution,omitempty"`
+	// BatchURL is the page that shows a stack's run together with the others of the same push.
+	BatchURL string `json:"batch_url,omitempty"`
 }
 
 type ExecutionList struct {

@@ -29,6 +29,7 @@ tags:
   - {name: Projects, description: Git repositories}
   - {name: Variables, description: Values for runs}
   - {name: Pipelines, description: Pipelines and their actions}
+  - {name: Stacks, description: "The directories that a template has found, each with a pipeline"}
   - {name: Executions, description: Runs of a pipeline}
   - {name: Action executions, description: The diff and the log of one action}
   - {name: States, description: Terraform states that Planward keeps}
@@ -1028,6 +1029,175 @@ paths:
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/workspaces/{domain}/projects/{project}/states/{state_id}/backend:
+    parameters:
+      - {$ref: "#/components/parameters/domain"}
+      - {$ref: "#/components/parameters/project"}
+      - {$ref: "#/components/parameters/state_id"}
+    get:
+      operationId: readBackendState
+      tags: [States]
+      summary: Read a state as the tool's http backend does
+      x-role: ADMIN
+      description: >-
+        This route also takes `LOCK` and `UNLOCK`, with the tool's description of a lock. `LOCK` answers 200, or 423 with the holder's. `UNLOCK` without
+        a body breaks a person's lock. All four take the token as the password of basic authentication too.
+      responses:
+        "200":
+          description: The state file
+          content: {application/json: {schema: {type: object, additionalProperties: true}}}
+        "204":
+          description: The state has no version yet
+        "304": {$ref: "#/components/responses/NotModified"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    post:
+      operationId: writeBackendState
+      tags: [States]
+      summary: Write a state as the tool's http backend does
+      x-role: ADMIN
+      description: Refused without the lock, unless the state is this file already.
+      parameters:
+        - {name: ID, in: query, schema: {type: string}, description: The id of the lock}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, additionalProperties: true}}}
+      responses:
+        "200":
+          description: Made
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/workspaces/{domain}/projects/{project}/states/{state_id}/lock:
+    parameters:
+      - {$ref: "#/components/parameters/domain"}
+      - {$ref: "#/components/parameters/project"}
+      - {$ref: "#/components/parameters/state_id"}
+    delete:
+      operationId: unlockState
+      tags: [States]
+      summary: Break a person's lock
+      x-role: ADMIN
+      description: That of a running or lost Apply is never broken (409).
+      responses:
+        "204":
+          description: Deleted
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/workspaces/{domain}/projects/{project}/stacks:
+    parameters:
+      - {$ref: "#/components/parameters/domain"}
+      - {$ref: "#/components/parameters/project"}
+    get:
+      operationId: listStacks
+      tags: [Stacks]
+      summary: List the stacks of a project's templates
+      x-role: VIEWER
+      parameters:
+        - {$ref: "#/components/parameters/page"}
+        - {$ref: "#/components/parameters/per_page"}
+      responses:
+        "200":
+          description: One page of the list
+          content: {application/json: {schema: {$ref: "#/components/schemas/StackList"}}}
+        "304": {$ref: "#/components/responses/NotModified"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/workspaces/{domain}/projects/{project}/stacks/sync:
+    parameters:
+      - {$ref: "#/components/parameters/domain"}
+      - {$ref: "#/components/parameters/project"}
+    post:
+      operationId: syncStacks
+      tags: [Stacks]
+      summary: Find the stacks on the default branch now, and list all of them
+      x-role: RUNNER
+      responses:
+        "200":
+          description: Found
+          content: {application/json: {schema: {$ref: "#/components/schemas/StackList"}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/workspaces/{domain}/projects/{project}/pipelines/{pipeline_id}/stacks/executions:
+    parameters:
+      - {$ref: "#/components/parameters/domain"}
+      - {$ref: "#/components/parameters/project"}
+      - {$ref: "#/components/parameters/pipeline_id"}
+    post:
+      operationId: startStacks
+      tags: [Stacks]
+      summary: Start every stack of a template, in their order
+      x-role: RUNNER
+      parameters:
+        - {name: Idempotency-Key, in: header, schema: {type: string, maxLength: 255}, description: "A repeat gives the first run, or 409 if it asks for something else"}
+      requestBody:
+        required: false
+        content: {application/json: {schema: {$ref: "#/components/schemas/ExecutionRequest"}}}
+      responses:
+        "201":
+          description: Made
+          content: {application/json: {schema: {$ref: "#/components/schemas/StackExecutions"}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/workspaces/{domain}/projects/{project}/pipelines/{pipeline_id}/outputs:
+    parameters:
+      - {$ref: "#/components/parameters/domain"}
+      - {$ref: "#/components/parameters/project"}
+      - {$ref: "#/components/parameters/pipeline_id"}
+    get:
+      operationId: listOutputs
+      tags: [Pipelines]
+      summary: List the root outputs after the pipeline's newest Applies
+      x-role: VIEWER
+      description: A template's are those of its stacks.
+      parameters:
+        - {$ref: "#/components/parameters/page"}
+        - {$ref: "#/components/parameters/per_page"}
+      responses:
+        "200":
+          description: One page of the list
+          content: {application/json: {schema: {$ref: "#/components/schemas/OutputList"}}}
+        "304": {$ref: "#/components/responses/NotModified"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
         "404": {$ref: "#/components/responses/NotFound"}
         "429": {$ref: "#/components/responses/RateLimited"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -2368,6 +2538,72 @@ components:
         timezone: {type: string}
         trigger_user: {type: string, description: An email address}
 
+    StackSettings:
+      description: They make a pipeline a template, which does not run itself.
+      type: object
+      required: [directories]
+      properties:
+        directories: {type: array, items: {type: string}, description: Globs. A match is a stack if it holds a configuration or a Terragrunt unit}
+        exclude: {type: array, items: {type: string}}
+        watch: {type: array, items: {type: string}, description: Globs of the paths that touch every stack}
+        after: {type: object, additionalProperties: {type: array, items: {type: string}}, description: "For a glob of stacks, further ones that they come after"}
+
+    Stack:
+      type: object
+      required: [directory, pipeline, template, status, modules, after, last_execution_status, drift_count]
+      properties:
+        directory: {type: string}
+        pipeline: {type: object, allOf: [{$ref: "#/components/schemas/PipelineRef"}], nullable: true, description: Null where `error` says why it has none}
+        template: {$ref: "#/components/schemas/PipelineRef"}
+        status: {type: string, enum: [ACTIVE, PROPOSED, REMOVED]}
+        modules: {type: array, items: {type: string}, description: "The directories of its local modules, at any depth"}
+        after: {type: array, items: {type: string}, description: The directories of the stacks that come directly before it}
+        error: {type: string}
+        warning: {type: string}
+        last_commit: {type: string, description: The newest commit of the default branch that was seen to have it}
+        may_hold_resources: {type: boolean, description: Set on a removed stack whose resources are not known to be destroyed}
+        last_execution: {allOf: [{$ref: "#/components/schemas/ExecutionRef"}], description: Its newest run that is not a pull request's}
+        last_execution_status: {$ref: "#/components/schemas/Status"}
+        applies: {type: boolean, description: Its template has an Apply}
+        drift_count: {type: integer, description: "Of the latest drift check on its directory, by any pipeline"}
+
+    StackList:
+      type: object
+      allOf:
+        - {$ref: "#/components/schemas/Links"}
+        - {$ref: "#/components/schemas/Page"}
+      required: [stacks]
+      properties:
+        stacks: {type: array, items: {$ref: "#/components/schemas/Stack"}}
+
+    StackExecutions:
+      type: object
+      allOf:
+        - {$ref: "#/components/schemas/Links"}
+      required: [executions, pipelines]
+      properties:
+        executions: {type: array, items: {$ref: "#/components/schemas/Execution"}, description: The earlier stacks first}
+        pipelines: {type: array, items: {$ref: "#/components/schemas/HookOutcome"}, description: "Also the stacks that were not started, with the reason. Empty for a repeated request"}
+
+    RootOutput:
+      type: object
+      required: [name, value, sensitive, working_directory, tf_workspace]
+      properties:
+        name: {type: string}
+        value: {nullable: true, description: "Any value, redacted"}
+        sensitive: {type: boolean}
+        working_directory: {type: string}
+        tf_workspace: {type: string}
+
+    OutputList:
+      type: object
+      allOf:
+        - {$ref: "#/components/schemas/Links"}
+        - {$ref: "#/components/schemas/Page"}
+      required: [outputs]
+      properties:
+        outputs: {type: array, items: {$ref: "#/components/schemas/RootOutput"}}
+
     Identity:
       description: Whom the action gets ID tokens for. Its texts may use variables that are neither settable nor exported.
       type: object
@@ -2496,6 +2732,7 @@ components:
         trigger_conditions: {type: array, items: {$ref: "#/components/schemas/Condition"}}
         no_skip_to_most_recent: {type: boolean, description: An unstarted run does not give way to a newer push}
         terminate_stale_runs: {type: boolean, description: A newer push to the ref ends a push's run that waits at a gate and has applied nothing. Absent is false}
+        stacks: {$ref: "#/components/schemas/StackSettings"}
         disabled: {type: boolean}
 
     PipelineDefinition:
@@ -2520,6 +2757,8 @@ components:
         last_execution_status: {$ref: "#/components/schemas/Status"}
         create_date: {type: string, format: date-time}
         warnings: {type: array, items: {type: string}, description: "About the change that this answers, and about approvers and stored variables. Empty in a list"}
+        stack_directory: {type: string, description: Set on a stack's pipeline}
+        template: {allOf: [{$ref: "#/components/schemas/IDRef"}], description: "Set on a stack's pipeline, whose definition changes only with that one's"}
         pipelines: {type: array, items: {$ref: "#/components/schemas/Pipeline"}, description: Only in the answer to a YAML file of several}
 
     PipelineList:
@@ -2605,6 +2844,7 @@ components:
         action_executions: {type: array, items: {$ref: "#/components/schemas/ActionExecution"}, description: "The newest attempt of each action and loop iteration, in order"}
         variables: {type: array, items: {$ref: "#/components/schemas/ExecutionVariable"}, description: What its trigger set. Absent if that is nothing}
         newer_execution: {allOf: [{$ref: "#/components/schemas/ExecutionRef"}], description: "While it waits at a gate, the run of the newest push to its ref that is queued behind it"}
+        batch_url: {type: string, description: The page that shows a stack's run together with the others of the same push}
 
     ExecutionVariable:
       type: object
@@ -3039,6 +3279,15 @@ components:
         lineage: {type: string}
         resource_count: {type: integer, minimum: 0}
         locked: {type: boolean, description: An Apply holds it}
+        lock:
+          description: Set where it is a person who has locked it, and not an Apply
+          type: object
+          required: [id, operation, member, date]
+          properties:
+            id: {type: string}
+            operation: {type: string}
+            member: {$ref: "#/components/schemas/Person"}
+            date: {type: string, format: date-time}
         update_date: {type: string, format: date-time}
         retire_date: {type: string, format: date-time, nullable: true}
 
@@ -3069,9 +3318,10 @@ components:
         serial: {type: integer, format: int64}
         lineage: {type: string}
         resource_count: {type: integer, minimum: 0}
-        source: {type: string, enum: [APPLY, UPLOAD, REPOSITORY, SCRIPT]}
+        source: {type: string, enum: [APPLY, UPLOAD, BACKEND, REPOSITORY, SCRIPT]}
         action_execution_id: {type: string, format: uuid}
         download_url: {type: string, format: uri}
+        author: {allOf: [{$ref: "#/components/schemas/Person"}], description: Set where a person wrote it}
         create_date: {type: string, format: date-time}
 
     StateVersionList:

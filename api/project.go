@@ -65,12 +65,14 @@ type Pipeline struct {
 	// Version grows with each save that changes something. PipelineClient.IfVersion makes a save depend on it.
 	Version int64 `json:"version"`
 	PipelineDefinition
-	Actions             []Action   `json:"actions"`
-	Project             NameRef    `json:"project"`
-	LastExecutionStatus Status     `json:"last_execution_status"`
-	CreateDate          time.Time  `json:"create_date"`
-	Warnings            []string   `json:"warnings"`
-	Pipelines           []Pipeline `json:"pipelines,omitempty"`
+	Actions             []Action  `json:"actions"`
+	Project             NameRef   `json:"project"`
+	LastExecutionStatus Status    `json:"last_execution_status"`
+	CreateDate          time.Time `json:"create_date"`
+	// Template is set on a stack's pipeline, whose definition changes only with that one's.
+	Template  *IDRef     `json:"template,omitempty"`
+	Warnings  []string   `json:"warnings"`
+	Pipelines []Pipeline `json:"pipelines,omitempty"`
 }
 
 type PipelineList struct {
@@ -168,6 +170,16 @@ type State struct {
 	Locked           bool       `json:"locked"`
 	UpdateDate       time.Time  `json:"update_date"`
 	RetireDate       *time.Time `json:"retire_date"`
+	// Lock is set where it is a person who has locked it, and not an Apply.
+	Lock *StateLock `json:"lock,omitempty"`
+}
+
+// StateLock is a lock that a person's tool has taken. ID and Operation are the tool's own.
+type StateLock struct {
+	ID        string    `json:"id"`
+	Operation string    `json:"operation"`
+	Member    Person    `json:"member"`
+	Date      time.Time `json:"date"`
 }
 
 type StateList struct {
@@ -187,16 +199,18 @@ type StateRequest struct {
 	Force            bool            `json:"force,omitempty"`
 }
 
-// StateVersion is a state as one apply or upload left it. Source is APPLY, UPLOAD or REPOSITORY.
+// StateVersion is a state as one apply or upload left it. Source is APPLY, SCRIPT, UPLOAD, BACKEND or REPOSITORY.
 type StateVersion struct {
-	Version           int       `json:"version"`
-	Serial            int64     `json:"serial"`
-	Lineage           string    `json:"lineage"`
-	ResourceCount     int       `json:"resource_count"`
-	Source            string    `json:"source"`
-	ActionExecutionID string    `json:"action_execution_id,omitempty"`
-	DownloadURL       string    `json:"download_url"`
-	CreateDate        time.Time `json:"create_date"`
+	Version           int    `json:"version"`
+	Serial            int64  `json:"serial"`
+	Lineage           string `json:"lineage"`
+	ResourceCount     int    `json:"resource_count"`
+	Source            string `json:"source"`
+	ActionExecutionID string `json:"action_execution_id,omitempty"`
+	// Author is set where a person wrote it.
+	Author      *Person   `json:"author,omitempty"`
+	DownloadURL string    `json:"download_url"`
+	CreateDate  time.Time `json:"create_date"`
 }
 
 type StateVersionList struct {

@@ -33,7 +33,7 @@ type client struct {
 func clientCommands() []*cobra.Command {
 	return []*cobra.Command{
 		newProjectCommand(), newPipelineCommand(), newVariableCommand(), newMemberCommand(), newStateCommand(), newRunCommand(), newWebhookCommand(),
-		newGroupCommand(), newGrantCommand(), newUserTokenCommand(), newLoginCommand(), newLogoutCommand(),
+		newStackCommand(), newGroupCommand(), newGrantCommand(), newUserTokenCommand(), newLoginCommand(), newLogoutCommand(),
 	}
 }
 

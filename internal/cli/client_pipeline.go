@@ -61,7 +61,7 @@ func newPipelineCommand() *cobra.Command {
 		func(project api.ProjectClient, args []string) error { return c.applyPipelines(project, args[0], name) })
 	apply.Flags().StringVar(&name, "name", "", "names the pipeline where the file does not (default: the file's name)")
 
-	return c.inProject(group("pipeline", "Save, list and export pipelines", apply, c.webhookTokenCommand(),
+	return c.inProject(group("pipeline", "Save, list and export pipelines", c.outputsCommand(), apply, c.webhookTokenCommand(),
 		c.command("list", "List the project's pipelines", func([]string) error {
 			pipelines, err := c.pipelines()
 			if err != nil {

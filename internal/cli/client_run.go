@@ -32,13 +32,7 @@ const followHelp = "Following ends with the run, and exits with 0 if that was su
 func newRunCommand() *cobra.Command {
 	c := &runCommands{client: &client{}}
 	start := c.pipelineCommand("start PIPELINE", "Start a run", c.start)
-	f := start.Flags()
-	f.StringVar(&c.branch, "branch", "", "the branch (default: the project's)")
-	f.StringVar(&c.tag, "tag", "", "the tag, in place of a branch")
-	f.StringVar(&c.revision, "revision", "", "the commit (default: the newest)")
-	f.StringArrayVar(&c.variables, "var", nil, "`KEY=VALUE` of a settable variable; may be repeated")
-	f.BoolVar(&c.force, "force", false, "run even if no file has changed: ON_CHANGE and ON_CHANGE_AT_PATH hold")
-	f.StringVar(&c.key, "idempotency-key", "", "a second start with this key gives the first one's run")
+	c.startFlags(start)
 	c.changeFlags(start)
 
 	list := c.pipelineCommand("list PIPELINE", "List the newest runs", c.list)
@@ -58,6 +52,16 @@ func newRunCommand() *cobra.Command {
 	))
 }
 
+func (c *runCommands) startFlags(start *cobra.Command) {
+	f := start.Flags()
+	f.StringVar(&c.branch, "branch", "", "the branch (default: the project's)")
+	f.StringVar(&c.tag, "tag", "", "the tag, in place of a branch")
+	f.StringVar(&c.revision, "revision", "", "the commit (default: the newest)")
+	f.StringArrayVar(&c.variables, "var", nil, "`KEY=VALUE` of a settable variable; may be repeated")
+	f.BoolVar(&c.force, "force", false, "run even if no file has changed: ON_CHANGE and ON_CHANGE_AT_PATH hold")
+	f.StringVar(&c.key, "idempotency-key", "", "a second start with this key gives the first one's run")
+}
+
 // changeFlags are for the commands that set a run going or stop it.
 func (c *runCommands) changeFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&c.comment, "comment", "", "why")
@@ -75,23 +79,31 @@ func (c *runCommands) runCommand(name, short string, run func(api.ExecutionClien
 	})
 }
 
-func (c *runCommands) start(_ *api.Pipeline, routes api.PipelineClient, _ []string) error {
+func (c *runCommands) startRequest() (req api.ExecutionRequest, _ error) {
 	// A shell variable that was not set must not run the default branch instead.
 	for _, name := range []string{"branch", "tag", "revision"} {
 		if flag := c.cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-			return fmt.Errorf("--%s is empty: give one, or leave the flag out", name)
+			return req, fmt.Errorf("--%s is empty: give one, or leave the flag out", name)
 		}
 	}
-	req := api.ExecutionRequest{
+	req = api.ExecutionRequest{
 		Branch: given(c.client, "branch", api.NameRef{Name: c.branch}), Tag: given(c.client, "tag", api.NameRef{Name: c.tag}),
 		ToRevision: given(c.client, "revision", api.Revision{Revision: c.revision}), Comment: c.comment, Force: c.force,
 	}
 	for _, pair := range c.variables {
 		key, value, ok := strings.Cut(pair, "=")
 		if !ok {
-			return errors.New("a --var has no =: write --var KEY=VALUE")
+			return req, errors.New("a --var has no =: write --var KEY=VALUE")
 		}
 		req.Variables = append(req.Variables, api.KeyValue{Key: key, Value: value})
+	}
+	return req, nil
+}
+
+func (c *runCommands) start(_ *api.Pipeline, routes api.PipelineClient, _ []string) error {
+	req, err := c.startRequest()
+	if err != nil {
+		return err
 	}
 	e, err := routes.Start(c.ctx, req, c.key)
 	if err != nil {

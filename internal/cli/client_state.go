@@ -31,7 +31,8 @@ func newStateCommand() *cobra.Command {
 	upload := c.projectCommand("upload FILE", "Bring in a state file, or standard input for -", c.upload)
 	upload.Flags().BoolVar(&c.force, "force", false, "accept a file of another lineage than the kept state")
 	rename := c.stateCommand("rename STATE", "Move a state to another directory, artifact or workspace, or bring a retired one back", c.rename)
-	for _, cmd := range []*cobra.Command{upload, rename} {
+	exec := c.execCommand()
+	for _, cmd := range []*cobra.Command{upload, rename, exec} {
 		f := cmd.Flags()
 		f.StringVar(&c.dir, "dir", "", "the working directory, from the repository's root")
 		f.StringVar(&c.artifact, "artifact", "", "the name of an ARTIFACT backend, in place of --dir")
@@ -44,7 +45,8 @@ func newStateCommand() *cobra.Command {
 	download.Flags().IntVar(&c.version, "version", 0, "the version (default: the newest)")
 	download.Flags().StringVarP(&c.outFile, "output", "o", "", "write it to a new `FILE` that only you can read")
 
-	cmd := group("state", "Bring in, list and download the states that Planward keeps", upload, list, download, rename,
+	cmd := group("state", "Bring in, download and work on the states that Planward keeps", upload, list, download, rename, exec,
+		c.stateCommand("unlock STATE", "Break the lock that a person's command has left", c.unlock),
 		c.stateCommand("versions STATE", "List a state's versions", c.versions),
 		c.stateCommand("retire STATE", "Take a state out of use, and keep its versions", c.retire))
 	cmd.Long = cmd.Short + ".\n\nSTATE is a state's id, or its directory or artifact where only one state in use has that."
@@ -99,7 +101,11 @@ func (c *stateCommands) list(project api.ProjectClient, _ []string) error {
 		return err
 	}
 	return printTable(c.output, states, "ID STATE WORKSPACE VERSION RESOURCES LOCKED UPDATED", func(s api.State) []string {
-		return []string{fmt.Sprint(s.ID), stateName(s), s.TFWorkspace, fmt.Sprint(s.Version), fmt.Sprint(s.ResourceCount), fmt.Sprint(s.Locked), showTime(&s.UpdateDate)}
+		locked := fmt.Sprint(s.Locked)
+		if s.Lock != nil {
+			locked = s.Lock.Member.Email
+		}
+		return []string{fmt.Sprint(s.ID), stateName(s), s.TFWorkspace, fmt.Sprint(s.Version), fmt.Sprint(s.ResourceCount), locked, showTime(&s.UpdateDate)}
 	})
 }
 
@@ -162,6 +168,20 @@ func (c *stateCommands) rename(project api.ProjectClient, id int64) error {
 		return err
 	}
 	return printResult(c.output, s, "State %d is kept for %s, workspace %s.", s.ID, stateName(*s), s.TFWorkspace)
+}
+
+func (c *stateCommands) unlock(project api.ProjectClient, id int64) error {
+	s, err := project.State(c.ctx, id)
+	if err == nil {
+		err = project.UnlockState(c.ctx, id)
+	}
+	if err != nil {
+		return err
+	}
+	if s.Lock == nil {
+		return printResult(c.output, s, "State %d was not locked.", id)
+	}
+	return printResult(c.output, s, "Broke the lock of %s on state %d.", s.Lock.Member.Email, id)
 }
 
 func (c *stateCommands) retire(project api.ProjectClient, id int64) error {

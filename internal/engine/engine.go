@@ -5,7 +5,9 @@ package engine
 
 import (
 	"log/slog"
+	"sync"
 
+	"github.com/planward/planward/internal/git"
 	"github.com/planward/planward/internal/notify"
 	"github.com/planward/planward/internal/store"
 )
@@ -14,6 +16,8 @@ import (
 type Config struct {
 	DB       *store.DB
 	Notifier *notify.Notifier
+	// Git reads the commits in which stacks are looked for.
+	Git *git.Client
 	// MaxQueue bounds the runs of one pipeline that have not ended.
 	MaxQueue int
 	Log      *slog.Logger
@@ -26,9 +30,12 @@ type Engine struct {
 	db       *store.DB
 	notifier *notify.Notifier
 	maxQueue int
+	git      *git.Client
 	log      *slog.Logger
+	// batching has a lock for each template whose batches this node has done, so that it reads no commit twice.
+	batching sync.Map
 }
 
 func New(cfg Config) *Engine {
-	return &Engine{Metrics: newMetrics(cfg.DB), db: cfg.DB, notifier: cfg.Notifier, maxQueue: cfg.MaxQueue, log: cfg.Log}
+	return &Engine{Metrics: newMetrics(cfg.DB), db: cfg.DB, notifier: cfg.Notifier, git: cfg.Git, maxQueue: cfg.MaxQueue, log: cfg.Log}
 }

@@ -33,12 +33,11 @@ func (e *Engine) takeTick(ctx context.Context, q *store.Queries, pipelineID int6
 		return err
 	}
 	// From now and not from the tick, so that all the ticks of a downtime make one run.
-	var next *time.Time
-	if tick, ok := pipeline.NextTick(p.Definition, at); ok {
-		next = &tick
-	}
-	if err := q.SetNextTick(ctx, pipelineID, next); err != nil {
+	if err := q.SetNextTick(ctx, pipelineID, pipeline.NextStart(p.Definition, at)); err != nil {
 		return err
+	}
+	if p.Definition.Stacks != nil { // Its stacks have ticks of their own. This one finds those that no push has told of.
+		return q.CreateBatch(ctx, &store.Batch{TemplateID: pipelineID})
 	}
 
 	tick := p.NextTick.Format(time.RFC3339)

@@ -20,6 +20,12 @@ import (
 // StartRun queues a run of a locked pipeline. An empty Ref is the pipeline's default.
 // A second request with the same key, unless that is empty, gets the first one's run.
 func (e *Engine) StartRun(ctx context.Context, q *store.Queries, p *store.Pipeline, req run.Request, key string) (*store.Run, error) {
+	switch def := p.Definition; {
+	case def.Stacks != nil:
+		return nil, fault.Conflict("pipeline %q is a template, and does not run itself: start one of its stacks, or all of them with stacks/executions (`planward stack start`)", def.Name)
+	case p.StackStatus == api.StackProposed && req.PullRequest == nil:
+		return nil, fault.Conflict("the stack %s is so far only in a pull request, and starts only from that: merge it first", def.StackDirectory)
+	}
 	req, err := checkRequest(ctx, q, p, req)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -65,7 +66,7 @@ func (e *Engine) afterChange(ctx context.Context, q *store.Queries, r *store.Run
 			}
 		}
 	}
-	if err := enqueueNext(ctx, q, r); err != nil {
+	if err := cmp.Or(enqueueNext(ctx, q, r), afterStackRun(ctx, q, r)); err != nil {
 		return err
 	}
 	if r.Trigger == api.TriggerPush && (r.Status == api.StatusEnqueued || r.LoadedStatus == api.StatusEnqueued && r.Status.Ended()) {
@@ -80,7 +81,7 @@ func enqueueNext(ctx context.Context, q *store.Queries, r *store.Run) error {
 		return nil
 	}
 	next, ok, err := FindTurn(ctx, q, r)
-	if err != nil || !ok || next.Status != api.StatusEnqueued || next.ID != r.ID && !r.Status.Ended() {
+	if err != nil || !ok || next.Status != api.StatusEnqueued || next.Awaits != "" || next.ID != r.ID && !r.Status.Ended() {
 		return err
 	}
 	return q.Enqueue(ctx, store.AdvanceRun{RunID: next.ID})

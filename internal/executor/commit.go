@@ -13,8 +13,9 @@ import (
 
 // Repository is a project's repository, and the name of its copy in this node's cache.
 type Repository struct {
-	CacheKey string
-	Remote   git.Remote
+	CacheKey      string
+	Remote        git.Remote
+	DefaultBranch string
 	// Await makes a call that may have to wait for a git server. The node can run others meanwhile, so it may return later than the call.
 	Await func(ctx context.Context, call func(context.Context) error) error
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/planward/planward/api"
 	"github.com/planward/planward/internal/identity"
+	"github.com/planward/planward/internal/plan/diff"
 	"github.com/planward/planward/internal/run"
 )
 
@@ -28,6 +29,8 @@ type Engine interface {
 	FindDiffJSON(ctx context.Context, step uuid.UUID) ([]byte, error)
 	// FindLogTail returns the last lines of an earlier step's log.
 	FindLogTail(ctx context.Context, step uuid.UUID, lines int) ([]string, error)
+	// FindKeptState returns the file of one of the project's, or nil.
+	FindKeptState(ctx context.Context, directory, workspace string) ([]byte, error)
 	// NoteWait shows what the step waits for before its launch. Empty means nothing.
 	NoteWait(ctx context.Context, what string) error
 	// Launch records that the commands are about to start, and returns the state to run them on. A step that has to
@@ -77,6 +80,8 @@ type Launch struct {
 	RemoteBackend string
 	// CommittedState is the state file that the repository holds, or nil.
 	CommittedState []byte
+	// Upstream is what the step gets of other kept states.
+	Upstream []run.UpstreamRead
 }
 
 // KeptState is the state that a step runs on.
@@ -95,6 +100,9 @@ type Outcome struct {
 	Diff *api.TerraformPlan
 	// Scan is stored if Result has its summary.
 	Scan api.Scan
+	// Left is nil unless an Apply's state could be read afterwards. Address names that state, if a remote backend has it.
+	Left    *diff.Left
+	Address string
 	// NeverBegan says that the tool did not accept an Apply's plan, so that its rows belong in no resource's history.
 	NeverBegan bool
 	// State is the kept state, and RecoveredState one that the tool could not write to its backend.

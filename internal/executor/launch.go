@@ -104,7 +104,10 @@ func (s *stepRunner) prepare(ctx context.Context, def api.ActionDefinition) (spe
 	if err := s.prepareCheckout(ctx, in.Repository, &spec); err != nil || !kind.UsesTool {
 		return spec, launch, err
 	}
-	err = x.chooseTool(ctx, target, &spec)
+	if err := x.chooseTool(ctx, target, &spec); err != nil {
+		return spec, launch, err
+	}
+	err = s.lendOutputs(ctx, in.Repository, &spec, &launch)
 	launch.ToolVersion, launch.Targeted = spec.Version, pipeline.Targeted(spec.Args)
 	return spec, launch, err
 }

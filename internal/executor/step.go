@@ -83,9 +83,9 @@ func outcomeOf(result action.Result) Outcome {
 	return Outcome{
 		Result: run.Result{
 			Failed: result.Failed, Error: result.Error, ExitCode: result.ExitCode, Unconfirmed: result.Unconfirmed,
-			Scan: summarizeScan(result), Outputs: result.Outputs, Secrets: result.Secrets,
+			Scan: summarizeScan(result), Outputs: result.Outputs, Secrets: result.Secrets, Upstream: result.Upstream,
 		},
-		Scan: result.Scan, Diff: result.Diff, NeverBegan: result.NeverBegan, State: result.State, RecoveredState: result.ErroredState,
+		Left: result.Left, Address: result.Address, Scan: result.Scan, Diff: result.Diff, NeverBegan: result.NeverBegan, State: result.State, RecoveredState: result.ErroredState,
 	}
 }
 

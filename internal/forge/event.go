@@ -57,8 +57,8 @@ type PR struct {
 	// BaseRevision is empty on GitLab, whose events lack it: compare with BaseBranch.
 	BaseRevision, HeadRevision string
 	// Ref is where the base repository keeps the head commit.
-	Ref  string
-	Fork bool
+	Ref          string
+	Fork, Closed bool
 	// AuthorLogin is empty where the event does not name the author, and MergeRevision until it is merged.
 	AuthorLogin, MergeRevision string
 }
@@ -183,6 +183,7 @@ func (e *Event) setPush(ref, before, after, commit string) {
 // setPullRequest takes the forge's action, and whether that brought something new to plan.
 func (e *Event) setPullRequest(pr PR, action string, open, news bool) {
 	e.Type, e.PR, e.Ref, e.After = PullRequest, &pr, pr.Ref, pr.HeadRevision
+	pr.Closed = !open
 	switch {
 	case pr.Fork:
 		e.Ignore = "the pull request comes from a fork"

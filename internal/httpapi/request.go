@@ -136,7 +136,7 @@ var readOnly = []string{
 	"has_custom_repo_pass", "has_custom_repo_ssh_key", "has_webhook_secret", "has_forge_token",
 }
 
-var readOnlyOfState = []string{"version", "serial", "lineage", "resource_count", "locked", "update_date", "retire_date"}
+var readOnlyOfState = []string{"version", "serial", "lineage", "resource_count", "locked", "lock", "update_date", "retire_date"}
 
 // fields reads a JSON object. No body is an empty one.
 func fields(body []byte) (service.Patch, error) {
@@ -170,6 +170,7 @@ func decode[T any](r *request) (v T, object service.Patch, err error) {
 	switch any(v).(type) {
 	case api.PipelineDefinition:
 		delete(object, "project")
+		delete(object, "template")
 		delete(object, "version")
 		dropActionLinks(object)
 	case api.GrantRequest:

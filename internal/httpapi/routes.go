@@ -30,6 +30,7 @@ func (s *server) routes(router chi.Router) {
 			}
 		}
 	}
+	s.backendRoutes(router)
 	for path, h := range s.triggerRoutes() {
 		router.Post(path, s.open(func(r *request) error {
 			if err := r.readPath(); err != nil {
@@ -106,6 +107,12 @@ func (s *server) guardedRoutes() map[string]route {
 		projectPath + "/states/{id}":          {get: getByID(s.FindState), patch: saveByID(s.RenameState), delete: removeByID(s.RetireState)},
 		projectPath + "/states/{id}/versions": {get: listByID(s.FindStateVersions)},
 		projectPath + "/states/{id}/download": {get: s.downloadState},
+		projectPath + "/states/{id}/lock":     {delete: func(r *request) error { return deleted(r, s.UnlockState(r.Context(), r.caller, r.at, r.id, "")) }},
+
+		projectPath + "/stacks":             {get: list(s.FindStacks)},
+		projectPath + "/stacks/sync":        {post: s.syncStacks},
+		pipelinePath + "/stacks/executions": {post: s.startStacks},
+		pipelinePath + "/outputs":           {get: list(s.FindOutputs)},
 
 		projectPath + "/pipelines":      {get: list(s.FindPipelines), post: save(s.CreatePipeline)},
 		projectPath + "/pipelines/yaml": {post: s.createPipelinesFromYAML},

@@ -28,6 +28,23 @@ func (s *server) startRun(r *request) error {
 	return answer(r, e, err)
 }
 
+func (s *server) startStacks(r *request) error {
+	req, err := loosely[api.ExecutionRequest](r)
+	if err != nil {
+		return err
+	}
+	started, err := s.StartStacks(r.Context(), r.caller, r.at, req, r.Header.Get("Idempotency-Key"))
+	return answer(r, started, err)
+}
+
+func (s *server) syncStacks(r *request) error {
+	stacks, err := s.SyncStacks(r.Context(), r.caller, r.at)
+	if err != nil {
+		return err
+	}
+	return r.json(http.StatusOK, stacks)
+}
+
 func (s *server) operate(r *request) error {
 	req, err := loosely[api.OperationRequest](r)
 	if err != nil {

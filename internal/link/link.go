@@ -38,3 +38,8 @@ func Pipeline(p store.Place) string {
 func Run(r *store.Run) string { return fmt.Sprintf("%s/executions/%d", Pipeline(r.Place), r.ID) }
 
 func Step(r *store.Run, id uuid.UUID) string { return Run(r) + "/action_executions/" + id.String() }
+
+// Batch takes the place of any pipeline of its project.
+func Batch(p store.Place, id int64) string {
+	return fmt.Sprintf("%s/batches/%d", Project(p.Domain, p.Project), id)
+}

@@ -218,6 +218,9 @@ func describeRun(r *run.Run) string {
 	if r.TerminationReason() == api.TerminationSuperseded {
 		return fmt.Sprintf("Run %d applied nothing: a newer push took its place", r.ID)
 	}
+	if r.AfterMerge {
+		return "Planned after the merge: it needs an output that does not exist yet"
+	}
 	text := fmt.Sprintf("Run %d %s", r.ID, statusPhrase(r.Status))
 	if planned && r.Status != api.StatusFailed {
 		text += fmt.Sprintf(": %d to add, %d to change, %d to destroy", sum.Add, sum.Change, sum.Destroy)

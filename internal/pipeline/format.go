@@ -63,8 +63,8 @@ func (n *FormatNeed) visit(container gjson.Result) {
 		if container.IsObject() {
 			n.note(key.Str, value)
 		}
-		// The keys below config are the user's own.
-		if value.Type == gjson.JSON && key.Str != "config" {
+		// The keys below these two are the user's own.
+		if value.Type == gjson.JSON && key.Str != "config" && key.Str != "after" {
 			n.visit(value)
 		}
 	}

@@ -36,11 +36,14 @@ func matchName(pattern, ref string) bool {
 type Triggers struct {
 	Refs   []string    `json:"refs,omitempty"`
 	Events []api.Event `json:"events,omitempty"`
+	// Template says that the events start its stacks, and Stack that only its template's events start it.
+	Template bool `json:"template,omitempty"`
+	Stack    bool `json:"stack,omitempty"`
 }
 
 // TriggersOf returns that part of def.
 func TriggersOf(def api.PipelineDefinition) Triggers {
-	return Triggers{Refs: def.Refs, Events: def.Events}
+	return Triggers{Refs: def.Refs, Events: def.Events, Template: def.Stacks != nil, Stack: def.StackDirectory != ""}
 }
 
 // AllowsRef reports whether the pipeline may run on a full ref.

@@ -47,6 +47,7 @@ func pipelineObject(p *api.PipelineDefinition) object {
 		token("pipeline", &p.Identifier),
 		token("name", &p.Name).omitIf(p.Name == p.Identifier),
 		tokens("refs", &p.Refs),
+		optionalObject("stacks", &p.Stacks, stacksObject),
 		objects("events", &p.Events, eventObject),
 		objects("variables", &p.Variables, variableObject),
 		objects("trigger_conditions", &p.TriggerConditions, conditionObject),

@@ -131,6 +131,9 @@ func (s *Scope) WithFiles(path func(key string) string) (*Scope, map[string]stri
 	return s.With(paths...), contents
 }
 
+// Keys lists the variables' names, in no order.
+func (s *Scope) Keys() []string { return slices.Collect(maps.Keys(s.all())) }
+
 // Has reports whether a variable is defined.
 func (s *Scope) Has(key string) bool { return len(s.stack(key)) > 0 }
 

@@ -127,6 +127,12 @@ func (c checker) pipeline(def *api.PipelineDefinition) {
 	c.check("name", checkName(def.Name))
 	c.check("pipeline", checkName(def.Identifier))
 	c.refs("refs", def.Refs)
+	if def.StackDirectory != "" {
+		c.fail("stack_directory", "stack_directory is set by the server, for a template's stacks: remove it")
+	}
+	if def.Stacks != nil {
+		checker{c.findings, c.path + ".stacks", c.prefix + "stacks: "}.stacks(def.Stacks)
+	}
 	if len(def.Events) > maxEvents {
 		c.fail("events", "the pipeline has more than %d events", maxEvents)
 		return

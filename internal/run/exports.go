@@ -1,6 +1,8 @@
 package run
 
 import (
+	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,10 +12,11 @@ import (
 )
 
 const (
-	planPrefix  = "BUDDY_ACTION_TF_PLAN_"
-	applyPrefix = "BUDDY_ACTION_TF_APPLY_"
-	driftPrefix = "BUDDY_ACTION_TF_DRIFT_"
-	riskKey     = planPrefix + "RISK"
+	planPrefix   = "BUDDY_ACTION_TF_PLAN_"
+	applyPrefix  = "BUDDY_ACTION_TF_APPLY_"
+	driftPrefix  = "BUDDY_ACTION_TF_DRIFT_"
+	outputPrefix = "BUDDY_ACTION_TF_OUTPUT_"
+	riskKey      = planPrefix + "RISK"
 )
 
 // Summary is what a run needs to know of a diff.
@@ -27,6 +30,9 @@ type Summary struct {
 	// Drifted are the addresses of the drift that counts, and Repaired those of them that an Apply dealt with.
 	Drifted  []string `json:"drifted,omitempty"`
 	Repaired []string `json:"repaired,omitempty"`
+	// Outputs are the variables that an Apply exports of the root outputs, and OutputsChanged says that it changed one.
+	Outputs        []api.KeyValue `json:"outputs,omitempty"`
+	OutputsChanged bool           `json:"outputs_changed,omitempty"`
 }
 
 // Changes are the figures behind the exported variables.
@@ -48,7 +54,7 @@ func Summarize(doc *api.TerraformPlan, actionType api.ActionType, failed bool) *
 	if applied {
 		s.Changes.Counts, s.Changes.Text = diff.AppliedSummary(doc)
 		s.Changes.Any = s.Changes.Counts.Total > 0 || doc.HasChanges && !failed
-		s.Repaired = diff.Repaired(doc, !failed)
+		s.Repaired, s.OutputsChanged = diff.Repaired(doc, !failed), len(doc.Outputs) > 0
 	} else if doc.HasChanges {
 		// So that "apply when TOTAL_COUNT > 0" does not skip a change of outputs.
 		s.Changes.Counts.Total = max(doc.Counts.Total, 1)
@@ -63,6 +69,28 @@ func Summarize(doc *api.TerraformPlan, actionType api.ActionType, failed bool) *
 		}
 	}
 	return s
+}
+
+const (
+	// maxOutputBytes leaves room for a name within what an environment takes of one variable.
+	maxOutputBytes = 127 << 10
+	// maxOutputsBytes bounds all that one Apply exports.
+	maxOutputsBytes = 256 << 10
+)
+
+// OutputVariables returns what an Apply exports of the root outputs: those with nothing masked in them, the smallest first while they fit.
+func OutputVariables(outputs []diff.StateOutput) (vars []api.KeyValue) {
+	total := 0
+	for _, o := range slices.SortedStableFunc(slices.Values(outputs), func(a, b diff.StateOutput) int { return len(a.Value) - len(b.Value) }) {
+		text := string(o.Value)
+		_ = json.Unmarshal(o.Value, &text) // What is no string stays JSON.
+		kv := api.KeyValue{Key: outputPrefix + o.Name, Value: text}
+		size := len(kv.Key) + len(text)
+		if !o.Masked && size <= maxOutputBytes && total+size <= maxOutputsBytes && !strings.ContainsRune(text, 0) {
+			vars, total = append(vars, kv), total+size
+		}
+	}
+	return vars
 }
 
 // exports returns the variables that the step itself exports, with the empty ones.
@@ -84,7 +112,7 @@ func (s *Step) exports(planFileVariable string) []api.KeyValue {
 		if summary.Counts.Failed != nil {
 			failed = *summary.Counts.Failed
 		}
-		return append(s.common(applyPrefix, summary), api.KeyValue{Key: applyPrefix + "FAILED_COUNT", Value: strconv.Itoa(failed)})
+		return slices.Concat(s.common(applyPrefix, summary), []api.KeyValue{{Key: applyPrefix + "FAILED_COUNT", Value: strconv.Itoa(failed)}}, summary.Outputs)
 	case pipeline.ExportsDrift:
 		return []api.KeyValue{
 			{Key: driftPrefix + "DETECTED", Value: strconv.FormatBool(len(summary.Drifted) > 0)},
@@ -125,7 +153,7 @@ func (c Changes) variables(prefix string) []api.KeyValue {
 
 // IsList reports whether an exported variable is a list of addresses, which is too long for an environment.
 func IsList(key string) bool {
-	return strings.HasPrefix(key, "BUDDY_ACTION_TF_") && strings.HasSuffix(key, "_RESOURCES")
+	return strings.HasPrefix(key, "BUDDY_ACTION_TF_") && strings.HasSuffix(key, "_RESOURCES") && !strings.HasPrefix(key, outputPrefix)
 }
 
 // together adds plans up, so that a gate sees a destroy in any of them.

@@ -28,6 +28,8 @@ type Result struct {
 	Mocked bool
 	// Secrets are values that the step has met, and that from now on count as encrypted ones do.
 	Secrets []string
+	// Upstream is what a Plan has read of states that Planward does not keep.
+	Upstream []UpstreamRead
 	// Scan and Outputs are a script's.
 	Scan    *ScanSummary
 	Outputs []Output
@@ -90,6 +92,7 @@ func (r *Run) record(s *Step, result Result, now time.Time) {
 	r.SetSummary(s, result.Summary)
 	r.keepOutputs(s, result.Outputs)
 	r.RememberSecrets(result.Secrets)
+	r.NoteUpstream(s.ID, result.Upstream)
 	if len(result.Inputs) > 0 {
 		r.judgeTriggered(s, result.Inputs)
 	}

@@ -52,7 +52,7 @@ func (r *Run) Retry(by api.Person, hasSnapshot bool) error {
 	for _, s := range steps {
 		switch {
 		case s.Status == api.StatusNotExecuted, s.Kind().Handler && s.Status == api.StatusSkipped:
-			*s = Step{ID: s.ID, Index: s.Index, Action: s.Action, Standing: s.Standing, Iteration: s.Iteration, Loop: s.Loop, Previous: s.Previous, Status: api.StatusInitial}
+			s.reset()
 		case redo[s], s.Kind().Handler,
 			s.Index >= resume && !r.done(s),
 			// What was decided or found from the old plan or the old files is decided again.
@@ -64,6 +64,11 @@ func (r *Run) Retry(by api.Person, hasSnapshot bool) error {
 	r.FailedBefore = r.FailedBefore || r.Status == api.StatusFailed
 	r.Status, r.Error, r.Finished, r.Unsaved, r.Conclusion = api.StatusEnqueued, "", nil, false, nil
 	return nil
+}
+
+// reset is for a step that never ran.
+func (s *Step) reset() {
+	*s = Step{ID: s.ID, Index: s.Index, Action: s.Action, Standing: s.Standing, Iteration: s.Iteration, Loop: s.Loop, Previous: s.Previous, Status: api.StatusInitial}
 }
 
 // addScriptsToRedo adds the scripts whose files are no longer stored. One that may have changed the world is never run twice for that.

@@ -57,6 +57,7 @@ type Run struct {
 	Conclusion *Conclusion `json:"conclusion,omitempty"`
 	// FailedBefore says that the run was retried after a failure.
 	FailedBefore bool `json:"failed_before,omitempty"`
+	InBatch
 }
 
 // Input is what a run was started with. It may hold secrets.
@@ -70,6 +71,8 @@ type Input struct {
 	Secrets []string `json:"secrets,omitempty"`
 	// SecretOutputs are, by step, the values that a script exported and that hold a secret.
 	SecretOutputs map[uuid.UUID]map[string]string `json:"secret_outputs,omitempty"`
+	// Upstream is, by Plan, what that read of other states.
+	Upstream map[uuid.UUID][]UpstreamRead `json:"upstream,omitempty"`
 }
 
 // Step is one attempt at one iteration of one action: an action execution.
@@ -151,19 +154,23 @@ type Launch struct {
 	LockHost string `json:"lock_host,omitempty"`
 }
 
-// Request is what a trigger asks of a new run.
+// Request is what a trigger asks of a new run. That of a forge's event is stored while its stacks are found.
 type Request struct {
-	Trigger api.Trigger
-	Ref     string
+	Trigger api.Trigger `json:"trigger"`
+	Ref     string      `json:"ref"`
 	// Revision is empty for the head of Ref.
-	Revision    string
-	PullRequest *api.PullRequest
-	Comment     string
-	Variables   []api.KeyValue
-	Force       bool
+	Revision    string           `json:"revision,omitempty"`
+	PullRequest *api.PullRequest `json:"pull_request,omitempty"`
+	Comment     string           `json:"comment,omitempty"`
+	Variables   []api.KeyValue   `json:"-"`
+	Force       bool             `json:"force,omitempty"`
 	// Creator is nil where no member asked, and Pusher and PusherLogin are the email and the name that a forge gave.
-	Creator             *api.Person
-	Pusher, PusherLogin string
+	Creator     *api.Person `json:"creator,omitempty"`
+	Pusher      string      `json:"pusher,omitempty"`
+	PusherLogin string      `json:"pusher_login,omitempty"`
+	// Involved are further people whom prevent_self_approval stops.
+	Involved []api.Person `json:"-"`
+	InBatch  `json:"-"`
 }
 
 // New returns a queued run with a first attempt at every action.
@@ -173,6 +180,7 @@ func New(def api.PipelineDefinition, req Request, now time.Time) *Run {
 		Status: api.StatusEnqueued, PipelineName: def.Name, Created: now,
 		Trigger: req.Trigger, Ref: req.Ref, Requested: req.Revision, PullRequest: req.PullRequest,
 		Comment: req.Comment, Creator: req.Creator, Force: req.Force, PusherLogin: req.PusherLogin,
+		Involved: slices.Clone(req.Involved), InBatch: req.InBatch,
 	}
 	if req.Creator != nil {
 		r.User, r.Involved = req.Creator.Email, append(r.Involved, *req.Creator)

@@ -174,6 +174,9 @@ func (r *Run) baseScope(vars Variables, action *api.ActionDefinition, mask bool)
 	if r.PullRequest != nil {
 		number = strconv.Itoa(r.PullRequest.Number)
 	}
+	if dir := r.Input.Definition.StackDirectory; dir != "" {
+		all = append(all, literals([]api.KeyValue{{Key: "BUDDY_STACK_DIRECTORY", Value: dir}}))
+	}
 	return pipeline.NewScope(append(all, literals([]api.KeyValue{
 		{Key: "BUDDY_RUN_ID", Value: strconv.FormatInt(r.ID, 10)},
 		{Key: "BUDDY_RUN_BRANCH", Value: r.Branch()},

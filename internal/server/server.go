@@ -91,7 +91,7 @@ func Run(ctx context.Context, cfg Config, up func(context.Context, *Server) erro
 	issuerURL := cmp.Or(cfg.IdentityIssuer, string(links))
 	repositories := git.New(git.Config{CacheDir: dir.path("cache", "git"), AllowLocal: cfg.AllowLocalRepos, MaxCheckoutBytes: cfg.MaxCheckoutMB << 20})
 	hub, notifier := live.NewHub(db, log), notify.New(db, links, cfg.WebhookTargets, log)
-	runs := engine.New(engine.Config{DB: db, Notifier: notifier, MaxQueue: cfg.MaxQueue, Log: log})
+	runs := engine.New(engine.Config{DB: db, Notifier: notifier, Git: repositories, MaxQueue: cfg.MaxQueue, Log: log})
 	s := &Server{DataDir: string(dir), Service: service.New(service.Config{DB: db, Engine: runs, Hub: hub, Git: repositories, Links: links, Log: log})}
 	steps, err := newExecutor(cfg, dir, identity.Name, repositories)
 	if err != nil {

@@ -28,7 +28,7 @@ func (s *Service) liveExecutions(ctx context.Context, runs []*store.Run) ([]api.
 // liveExecution adds what the run's own rows do not hold: its place in the queue, a newer push behind its gate, that gate's warning, and its Applies' progress.
 func (s *Service) liveExecution(ctx context.Context, r *store.Run) (*api.Execution, error) {
 	e := s.execution(r)
-	if r.Status == api.StatusEnqueued {
+	if r.Status == api.StatusEnqueued && r.Awaits == "" {
 		first, ok, err := engine.FindTurn(ctx, &s.db.Queries, r)
 		if err != nil {
 			return nil, err
@@ -73,6 +73,12 @@ func (s *Service) execution(r *store.Run) *api.Execution {
 	}
 	if r.Commit == nil && r.Requested != "" {
 		e.ToRevision = &api.Revision{Revision: r.Requested}
+	}
+	if r.Status == api.StatusEnqueued && r.Awaits != "" {
+		e.WaitingFor = fmt.Sprintf("the stack %s, which comes first", r.Awaits)
+	}
+	if r.Batch != 0 {
+		e.BatchURL = s.links.To(link.Batch(r.Place, r.Batch)).HTMLURL
 	}
 	if name := r.Branch(); name != "" {
 		e.Branch = &api.NameRef{Name: name}

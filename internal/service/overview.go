@@ -36,7 +36,9 @@ type ProjectOverview struct {
 type PipelineOverview struct {
 	api.PipelineRef
 	Disabled bool
-	Last     *api.Execution
+	// Template says that it has stacks, and Stack that it is one's.
+	Template, Stack bool
+	Last            *api.Execution
 }
 
 // FindOverview covers at's project or, without one, a page of the workspace's projects.
@@ -110,7 +112,7 @@ func (s *Service) placePipelines(ctx context.Context, projects []ProjectOverview
 		project := byName[p.Project]
 		project.Pipelines = append(project.Pipelines, PipelineOverview{
 			PipelineRef: api.PipelineRef{Links: s.links.To(link.Pipeline(p.Place)), ID: p.PipelineID, Name: p.Name},
-			Disabled:    p.Disabled, Last: last[p.PipelineID],
+			Disabled:    p.Disabled, Template: p.Triggers.Template, Stack: p.Triggers.Stack, Last: last[p.PipelineID],
 		})
 	}
 	return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/planward/planward/api"
 	"github.com/planward/planward/internal/auth"
+	"github.com/planward/planward/internal/engine"
 	"github.com/planward/planward/internal/fault"
 	"github.com/planward/planward/internal/link"
 	"github.com/planward/planward/internal/pipeline"
@@ -22,6 +23,9 @@ func (s *Service) pipeline(p *store.Pipeline, warnings []string) *api.Pipeline {
 		Links: s.links.To(link.Pipeline(p.Place)), ID: p.PipelineID, Version: p.Version, PipelineDefinition: def,
 		Project: api.NameRef{Name: p.Project}, LastExecutionStatus: p.LastStatus, CreateDate: p.Created,
 		Warnings: append([]string{}, warnings...),
+	}
+	if p.TemplateID != 0 {
+		shown.Template = &api.IDRef{ID: p.TemplateID}
 	}
 	shown.Actions = each(def.Actions, func(a api.ActionDefinition) api.Action {
 		return api.Action{Links: s.links.Below(link.Pipeline(p.Place), fmt.Sprintf("/actions/%d", a.ID)), ActionDefinition: a}
@@ -151,6 +155,9 @@ func (s *Service) createPipelines(ctx context.Context, who *store.Membership, pr
 	if err != nil {
 		return nil, err
 	}
+	for _, p := range made {
+		warnings = append(warnings, s.findStacksNow(ctx, p)...)
+	}
 	first := made[0]
 	first.Warnings = append(first.Warnings, warnings...)
 	if len(made) > 1 {
@@ -209,6 +216,9 @@ func (s *Service) editPipeline(ctx context.Context, c *auth.Caller, at At, edit 
 		if err != nil {
 			return err
 		}
+		if p.TemplateID != 0 {
+			return fault.Conflict("this is the pipeline of the stack %s, and changes only with its template: edit pipeline %d", p.Definition.StackDirectory, p.TemplateID)
+		}
 		def := withoutSecrets(p.Definition)
 		warnings, err := edit(&def)
 		if _, refused := fault.As(err); refused {
@@ -223,6 +233,9 @@ func (s *Service) editPipeline(ctx context.Context, c *auth.Caller, at At, edit 
 		edited = s.pipeline(p, append(warnings, more...))
 		return nil
 	})
+	if err == nil {
+		edited.Warnings = append(edited.Warnings, s.findStacksNow(ctx, *edited)...)
+	}
 	return edited, err
 }
 
@@ -251,12 +264,14 @@ func savePipeline(ctx context.Context, q *store.Queries, who *store.Membership, 
 	if changes != "" {
 		p.Version++
 	}
-	p.Definition, p.NextTick = def, nil
-	if tick, ok := pipeline.NextTick(def, store.Now()); ok && !def.Disabled {
-		p.NextTick = &tick
-	}
+	p.Definition, p.NextTick = def, pipeline.NextStart(def, store.Now())
 	if err := q.SavePipeline(ctx, p); err != nil {
 		return nil, taken(err, "the project has a pipeline %q already: change that one with PATCH, or choose another name", def.Identifier)
+	}
+	if old.Stacks != nil && changes != "" {
+		if err := engine.PassOnDefinition(ctx, q, p, old); err != nil {
+			return nil, err
+		}
 	}
 	standing, err := standingWarnings(ctx, q, p)
 	if err != nil {
@@ -269,14 +284,17 @@ func savePipeline(ctx context.Context, q *store.Queries, who *store.Membership, 
 	return warnings, audit(ctx, q, who, "PIPELINE_UPDATED", link.Pipeline(p.Place), detail)
 }
 
-// DeletePipeline takes its runs with it. Kept states belong to the project, and stay.
+// DeletePipeline takes its runs with it, and a template's stacks. Kept states belong to the project, and stay.
 func (s *Service) DeletePipeline(ctx context.Context, c *auth.Caller, at At) error {
 	return s.db.InTx(ctx, func(q *store.Queries) error {
 		who, p, err := inPipeline(ctx, c, at, auth.EditPipelines, q.LockPipeline)
 		if err != nil {
 			return err
 		}
-		if err := checkDeletable(ctx, q, p.ProjectID, p.PipelineID); err != nil {
+		if p.StackStatus == api.StackActive {
+			return fault.Conflict("the default branch has the stack %s, so it would come back: remove the directory, or add it to the template's stacks.exclude", p.Definition.StackDirectory)
+		}
+		if err := cmp.Or(q.LockStackPipelines(ctx, p.PipelineID), checkDeletable(ctx, q, p.ProjectID, p.PipelineID)); err != nil {
 			return err
 		}
 		if err := q.DeletePipeline(ctx, p.PipelineID); err != nil {

@@ -46,18 +46,21 @@ func (s *Service) TriggerRun(ctx context.Context, t *auth.Trigger, req api.Execu
 
 // startRequested queues the run that a client asks for, in a locked pipeline.
 func (s *Service) startRequested(ctx context.Context, q *store.Queries, p *store.Pipeline, trigger api.Trigger, by store.Member, req api.ExecutionRequest, key string) (*store.Run, error) {
-	key, err := requestKey(trigger, key)
-	if err := cmp.Or(err, checkComment("comment", req.Comment)); err != nil {
+	key, badKey := requestKey(trigger, key)
+	start, err := runRequest(trigger, by, req)
+	if err := cmp.Or(badKey, err); err != nil {
 		return nil, err
 	}
-	start := run.Request{Trigger: trigger, Creator: new(by.Person()), Comment: req.Comment, Variables: req.Variables, Force: req.Force}
-	if start.Ref, err = requestedRef(req); err != nil {
-		return nil, err
-	}
+	return s.engine.StartRun(ctx, q, p, start, key)
+}
+
+func runRequest(trigger api.Trigger, by store.Member, req api.ExecutionRequest) (start run.Request, err error) {
+	start = run.Request{Trigger: trigger, Creator: new(by.Person()), Comment: req.Comment, Variables: req.Variables, Force: req.Force}
 	if req.ToRevision != nil && req.ToRevision.Revision != "HEAD" {
 		start.Revision = strings.TrimSpace(req.ToRevision.Revision)
 	}
-	return s.engine.StartRun(ctx, q, p, start, key)
+	start.Ref, err = requestedRef(req)
+	return start, cmp.Or(checkComment("comment", req.Comment), err)
 }
 
 // requestKey keeps a client's Idempotency-Key apart from the keys of other triggers.

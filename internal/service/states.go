@@ -28,7 +28,7 @@ func (s *Service) state(at At, st store.State) *api.State {
 		Links: s.stateLinks(at, st.ID, ""), ID: st.ID,
 		WorkingDirectory: st.Directory, Artifact: st.Artifact, ArtifactVersion: st.ArtifactVersion, TFWorkspace: st.Workspace,
 		Version: st.Version, Serial: st.Serial, Lineage: st.Lineage, ResourceCount: st.Resources,
-		Locked: st.LockedBy.Valid, UpdateDate: st.Created, RetireDate: st.Retired,
+		Locked: st.LockedBy.Valid || st.PersonLock != nil, Lock: st.PersonLock, UpdateDate: st.Created, RetireDate: st.Retired,
 	}
 }
 
@@ -74,7 +74,7 @@ func (s *Service) FindStateVersions(ctx context.Context, c *auth.Caller, at At, 
 		Links: s.stateLinks(at, id, "/versions"), Page: pageOf(w, len(versions), total),
 		Versions: each(versions, func(v store.StateVersion) api.StateVersion {
 			shown := api.StateVersion{
-				Version: v.Version, Serial: v.Serial, Lineage: v.Lineage, ResourceCount: v.Resources, Source: string(v.Source),
+				Version: v.Version, Serial: v.Serial, Lineage: v.Lineage, ResourceCount: v.Resources, Source: string(v.Source), Author: v.Author,
 				DownloadURL: s.stateLinks(at, id, fmt.Sprintf("/download?version=%d", v.Version)).URL, CreateDate: v.Created,
 			}
 			if v.Step.Valid {
@@ -119,6 +119,9 @@ func (s *Service) DownloadRecoveredState(ctx context.Context, c *auth.Caller, at
 func checkUnclaimed(st store.State) error {
 	if st.LockedBy.Valid {
 		return fault.Conflict("an Apply (action execution %s) holds this state: wait for it to end, or acknowledge its run if it is unconfirmed", st.LockedBy.UUID)
+	}
+	if lock := st.PersonLock; lock != nil {
+		return fault.Conflict("%s has locked this state: wait for their command to end, or break the lock with `planward state unlock %d`", lock.Member.Email, st.ID)
 	}
 	return nil
 }
@@ -178,7 +181,7 @@ func makeRoom(ctx context.Context, q *store.Queries, st *store.State) error {
 	if err != nil {
 		return err
 	}
-	if other.Version > 0 || other.LockedBy.Valid {
+	if other.Version > 0 || checkUnclaimed(other) != nil {
 		return fault.Conflict("state %d is kept for %s already: rename or delete that one first", other.ID, st.Describe())
 	}
 	other.Retired = new(store.Now())

@@ -50,7 +50,9 @@ func (s *Service) UploadState(ctx context.Context, c *auth.Caller, at At, req ap
 				return fault.Invalid("state: %v", err)
 			}
 		}
-		if err := q.SaveStateVersion(ctx, &st, store.NewStateVersion(info, store.SourceUpload), raw); err != nil {
+		version := store.NewStateVersion(info, store.SourceUpload)
+		version.Author = new(who.Member.Person())
+		if err := q.SaveStateVersion(ctx, &st, version, raw); err != nil {
 			return err
 		}
 		return audit(ctx, q, who, "STATE_UPLOADED", statePath(at, st.ID), fmt.Sprintf("%s, version %d", key.Describe(), st.Version))

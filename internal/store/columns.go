@@ -80,12 +80,12 @@ func (q *Queries) fillRuns(ctx context.Context, ids []int64) error {
 }
 
 const (
-	runColumns = `revision, pull_request, creator_id, started_at`
-	runValues  = `@revision, @pull_request, @creator_id, @started_at`
+	runColumns = `revision, pull_request, creator_id, started_at, awaits`
+	runValues  = `@revision, @pull_request, @creator_id, @started_at, @awaits`
 )
 
 func runArgs(r *run.Run) pgx.NamedArgs {
-	args := pgx.NamedArgs{"id": r.ID, "revision": r.Revision(), "started_at": r.Started}
+	args := pgx.NamedArgs{"id": r.ID, "revision": r.Revision(), "started_at": r.Started, "awaits": r.Awaits}
 	if r.PullRequest != nil {
 		args["pull_request"] = r.PullRequest.Number
 	}

@@ -26,6 +26,7 @@ var sealedColumns = []struct{ table, column, key string }{
 	{"recovered_states", "sealed_data", "action_execution_id"},
 	{"applied_secrets", "sealed_values", "project_id"},
 	{"webhooks", "sealed_target", "id"},
+	{"outputs", "sealed_digests", "action_execution_id"},
 	{"signing_keys", "sealed_key", "id"},
 }
 

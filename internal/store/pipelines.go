@@ -15,14 +15,19 @@ type Pipeline struct {
 	Created    time.Time `db:"created_at"`
 	LastStatus api.Status
 	// NextTick is when its schedule next starts a run.
-	NextTick   *time.Time
-	Sealed     []byte                 `db:"sealed_definition"`
-	Definition api.PipelineDefinition `db:"-"`
+	NextTick *time.Time
+	// TemplateID and StackStatus are set for a stack's pipeline.
+	TemplateID  int64
+	StackStatus api.StackStatus
+	Sealed      []byte                 `db:"sealed_definition"`
+	Definition  api.PipelineDefinition `db:"-"`
 }
 
 const (
 	pipelineColumns = placeColumns + `, l.version, l.created_at,
-		coalesce((SELECT status FROM runs WHERE pipeline_id = l.id ORDER BY id DESC LIMIT 1), 'INITIAL') AS last_status, l.next_tick, l.sealed_definition`
+		coalesce((SELECT status FROM runs WHERE pipeline_id = l.id ORDER BY id DESC LIMIT 1), 'INITIAL') AS last_status, l.next_tick, l.sealed_definition,
+		coalesce((SELECT template_id FROM stacks WHERE pipeline_id = l.id), 0) AS template_id,
+		coalesce((SELECT status FROM stacks WHERE pipeline_id = l.id), '') AS stack_status`
 	fromPipelines = ` FROM pipelines l` + placeJoins
 )
 
@@ -120,8 +125,9 @@ func (q *Queries) LockPipelines(ctx context.Context, projectID int64) error {
 	return q.exec(ctx, `SELECT FROM pipelines WHERE project_id = $1 ORDER BY id FOR NO KEY UPDATE`, projectID)
 }
 
+// DeletePipeline takes a template's stacks with it.
 func (q *Queries) DeletePipeline(ctx context.Context, id int64) error {
-	return q.change(ctx, `DELETE FROM pipelines WHERE id = $1`, id)
+	return q.change(ctx, `DELETE FROM pipelines WHERE id = ANY($1::bigint || ARRAY(SELECT pipeline_id FROM stacks WHERE template_id = $1))`, id)
 }
 
 // FindLastApplyRun returns the newest run of the pipeline that has started an Apply, or 0.

@@ -43,16 +43,18 @@ type Queued struct {
 	Status  api.Status
 	Trigger api.Trigger
 	Ref     string
+	// Awaits is as in run.InBatch.
+	Awaits string
 }
 
 // FindQueue returns a pipeline's runs that have not ended, in the order of their turns.
 func (q *Queries) FindQueue(ctx context.Context, pipelineID int64) ([]Queued, error) {
-	return all[Queued](ctx, q, `SELECT id, status, trigger, ref FROM runs WHERE pipeline_id = $1 AND NOT ended ORDER BY queue_position`, pipelineID)
+	return all[Queued](ctx, q, `SELECT id, status, trigger, ref, awaits FROM runs WHERE pipeline_id = $1 AND NOT ended ORDER BY queue_position`, pipelineID)
 }
 
 // FindTurn returns the first of a pipeline's runs that take turns, if there is one.
 func (q *Queries) FindTurn(ctx context.Context, pipelineID int64) (Queued, bool, error) {
-	first, err := all[Queued](ctx, q, `SELECT id, status, trigger, ref FROM runs
+	first, err := all[Queued](ctx, q, `SELECT id, status, trigger, ref, awaits FROM runs
 		WHERE pipeline_id = $1 AND NOT ended AND trigger <> $2 ORDER BY queue_position LIMIT 1`, pipelineID, api.TriggerPullRequest)
 	if err != nil || len(first) == 0 {
 		return Queued{}, false, err
@@ -61,10 +63,10 @@ func (q *Queries) FindTurn(ctx context.Context, pipelineID int64) (Queued, bool,
 }
 
 // FindBusyRun returns a run that has not ended, or whose Apply may still be running, in
-// the project or, unless pipelineID is 0, in that pipeline.
+// the project or, unless pipelineID is 0, in that pipeline and its stacks.
 func (q *Queries) FindBusyRun(ctx context.Context, projectID, pipelineID int64) (int64, error) {
 	return value[int64](ctx, q, `SELECT r.id FROM runs r JOIN pipelines l ON l.id = r.pipeline_id
-		WHERE l.project_id = $1 AND $2::bigint IN (0, l.id)
+		WHERE l.project_id = $1 AND `+isPipelineOrStack+`
 			AND r.id IN (SELECT id FROM runs WHERE NOT ended UNION SELECT run_id FROM action_executions WHERE blocking)
 		LIMIT 1`, projectID, pipelineID)
 }
@@ -87,7 +89,7 @@ func (q *Queries) FindExpiredRuns(ctx context.Context, now time.Time) ([]int64, 
 // so does not count: the database may have handed it out over a connection that broke.
 func (q *Queries) FindStrandedRuns(ctx context.Context) ([]int64, error) {
 	return values[int64](ctx, q, `
-		SELECT r.id FROM runs r WHERE NOT r.ended AND r.status = $1
+		SELECT r.id FROM runs r WHERE NOT r.ended AND r.status = $1 AND r.awaits = ''
 			AND (r.trigger = $2 OR NOT EXISTS (
 				SELECT FROM runs o WHERE o.pipeline_id = r.pipeline_id AND NOT o.ended AND o.trigger <> $2 AND o.queue_position < r.queue_position))
 			AND r.id NOT IN (SELECT (args->>'run_id')::bigint FROM river_job

@@ -55,6 +55,8 @@ func (q *Queries) Prune(ctx context.Context, r Retention) (failed error) {
 		{"audit trail", r.Audit, `DELETE FROM audit WHERE id IN (SELECT id FROM audit WHERE created_at < now() - $1::interval LIMIT 1000)`},
 		{"forge deliveries", keepDeliveries, `DELETE FROM hook_deliveries WHERE id IN (SELECT id FROM hook_deliveries WHERE created_at < now() - $1::interval LIMIT 1000)`},
 		{"webhook deliveries", keepDeliveries, `DELETE FROM webhook_deliveries WHERE id IN (SELECT id FROM webhook_deliveries WHERE created_at < now() - $1::interval LIMIT 1000)`},
+		{"batches", keepDeliveries, `DELETE FROM batches WHERE id IN (SELECT id FROM batches b
+			WHERE done AND created_at < now() - $1::interval AND NOT EXISTS (SELECT FROM batch_runs WHERE batch_id = b.id) LIMIT 1000)`},
 		{"sessions", time.Minute, `DELETE FROM tokens WHERE kind IN ('SESSION', 'LINK') AND expires_at < now() - $1::interval`},
 		{"nodes", 30 * 24 * time.Hour, `DELETE FROM nodes WHERE lease_until < now() - $1::interval`},
 	} {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/planward/planward/api"
 	"github.com/planward/planward/internal/plan/statefile"
 )
 
@@ -31,8 +32,10 @@ type State struct {
 	ID        int64
 	ProjectID int64
 	StateKey
-	LockedBy uuid.NullUUID
-	Retired  *time.Time `db:"retired_at"`
+	// LockedBy is the step that has claimed it, and PersonLock the lock of a person's tool. At most one is set.
+	LockedBy   uuid.NullUUID
+	PersonLock *api.StateLock
+	Retired    *time.Time `db:"retired_at"`
 	StateVersion
 }
 
@@ -44,7 +47,8 @@ type StateVersion struct {
 	Resources int `db:"resource_count"`
 	Source    StateSource
 	Step      uuid.NullUUID `db:"action_execution_id"`
-	Created   time.Time     `db:"created_at"`
+	Author    *api.Person
+	Created   time.Time `db:"created_at"`
 }
 
 // NewStateVersion describes a file that is about to be saved.
@@ -59,13 +63,14 @@ const (
 	SourceApply      StateSource = "APPLY"
 	SourceScript     StateSource = "SCRIPT"
 	SourceUpload     StateSource = "UPLOAD"
+	SourceBackend    StateSource = "BACKEND"
 	SourceRepository StateSource = "REPOSITORY"
 )
 
 const (
-	stateColumns = `s.id, s.project_id, s.working_directory, s.artifact, s.artifact_version, s.workspace, s.locked_by, s.retired_at, s.version,
+	stateColumns = `s.id, s.project_id, s.working_directory, s.artifact, s.artifact_version, s.workspace, s.locked_by, s.person_lock, s.retired_at, s.version,
 		coalesce(v.serial, 0) AS serial, coalesce(v.lineage, '') AS lineage, coalesce(v.resource_count, 0) AS resource_count,
-		coalesce(v.source, '') AS source, v.action_execution_id, coalesce(v.created_at, now()) AS created_at`
+		coalesce(v.source, '') AS source, v.action_execution_id, v.author, coalesce(v.created_at, now()) AS created_at`
 	fromStates = ` FROM states s LEFT JOIN state_versions v ON v.state_id = s.id AND v.version = s.version `
 	byStateKey = `(s.project_id, s.working_directory, s.artifact, s.artifact_version, s.workspace) = ($1, $2, $3, $4, $5) AND s.retired_at IS NULL`
 )
@@ -109,10 +114,10 @@ func (q *Queries) FindStateWithResources(ctx context.Context, projectID int64) (
 	return one[State](ctx, q, `SELECT `+stateColumns+fromStates+`WHERE s.project_id = $1 AND s.retired_at IS NULL AND v.resource_count > 0 LIMIT 1`, projectID)
 }
 
-// UpdateState saves the state's name, claim and retirement.
+// UpdateState saves the state's name, locks and retirement.
 func (q *Queries) UpdateState(ctx context.Context, s State) error {
-	return q.change(ctx, `UPDATE states SET working_directory = $2, artifact = $3, artifact_version = $4, workspace = $5, locked_by = $6, retired_at = $7 WHERE id = $1`,
-		s.ID, s.Directory, s.Artifact, s.ArtifactVersion, s.Workspace, s.LockedBy, s.Retired)
+	return q.change(ctx, `UPDATE states SET working_directory = $2, artifact = $3, artifact_version = $4, workspace = $5, locked_by = $6, retired_at = $7,
+		person_lock = $8 WHERE id = $1`, s.ID, s.Directory, s.Artifact, s.ArtifactVersion, s.Workspace, s.LockedBy, s.Retired, s.PersonLock)
 }
 
 // ReleaseState ends a step's claim, if it has one.
@@ -129,17 +134,17 @@ func (q *Queries) SaveStateVersion(ctx context.Context, s *State, v StateVersion
 	}
 	v.Created, err = value[time.Time](ctx, q, `
 		WITH s AS (UPDATE states SET version = $2 WHERE id = $1)
-		INSERT INTO state_versions (state_id, version, serial, lineage, resource_count, source, action_execution_id, sealed_data)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+		INSERT INTO state_versions (state_id, version, serial, lineage, resource_count, source, action_execution_id, sealed_data, author)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 		ON CONFLICT (state_id, version) DO UPDATE SET serial = $3, lineage = $4, resource_count = $5, sealed_data = $8, created_at = now()
 		RETURNING created_at`,
-		s.ID, v.Version, v.Serial, v.Lineage, v.Resources, v.Source, v.Step, q.seal(rowName("state_versions", s.ID, v.Version), raw))
+		s.ID, v.Version, v.Serial, v.Lineage, v.Resources, v.Source, v.Step, q.seal(rowName("state_versions", s.ID, v.Version), raw), v.Author)
 	s.StateVersion = v
 	return err
 }
 
 func (q *Queries) FindStateVersions(ctx context.Context, stateID int64, w Window) ([]StateVersion, int, error) {
-	return page[StateVersion](ctx, q, w, `version, serial, lineage, resource_count, source, action_execution_id, created_at`,
+	return page[StateVersion](ctx, q, w, `version, serial, lineage, resource_count, source, action_execution_id, author, created_at`,
 		`FROM state_versions WHERE state_id = $1`, `version DESC`, stateID)
 }
 
@@ -188,9 +193,9 @@ func (q *Queries) HasUnacknowledgedState(ctx context.Context, runID int64) (bool
 		WHERE NOT s.acknowledged AND a.run_id = $1)`, runID)
 }
 
-// FindRunWithRecoveredState returns a run whose recovered state nobody has acknowledged, in the project or, unless pipelineID is 0, in that pipeline.
+// FindRunWithRecoveredState returns a run whose recovered state nobody has acknowledged, in the project or, unless pipelineID is 0, in that pipeline and its stacks.
 func (q *Queries) FindRunWithRecoveredState(ctx context.Context, projectID, pipelineID int64) (int64, error) {
 	return value[int64](ctx, q, `SELECT r.id FROM recovered_states s JOIN action_executions a ON a.id = s.action_execution_id
 		JOIN runs r ON r.id = a.run_id JOIN pipelines l ON l.id = r.pipeline_id
-		WHERE NOT s.acknowledged AND l.project_id = $1 AND $2::bigint IN (0, l.id) ORDER BY r.id LIMIT 1`, projectID, pipelineID)
+		WHERE NOT s.acknowledged AND l.project_id = $1 AND `+isPipelineOrStack+` ORDER BY r.id LIMIT 1`, projectID, pipelineID)
 }

@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/planward/planward/api"
 	"github.com/planward/planward/internal/run"
@@ -92,12 +94,22 @@ func (q *Queries) FindVariableNames(ctx context.Context, pipelineID int64) ([]Va
 	return all[VariableName](ctx, q, `SELECT key, coalesce(action_id, 0) AS action_id FROM variables WHERE pipeline_id = $1 ORDER BY id`, pipelineID)
 }
 
-// FindRunVariables returns all that can reach a run of the pipeline, by level.
+// FindRunVariables returns all that can reach a run of the pipeline, by level. A stack gets its
+// template's, and after those its own unless it is only proposed.
 func (q *Queries) FindRunVariables(ctx context.Context, p Place) (run.Variables, error) {
 	vars := run.Variables{Action: map[int64][]api.VariableDefinition{}}
 	rows, err := all[variableRow](ctx, q, `SELECT `+variableColumns+fromVariables+
-		`AND coalesce(v.project_id, 0) IN (0, $2) AND coalesce(v.pipeline_id, 0) IN (0, $3)`, p.WorkspaceID, p.ProjectID, p.PipelineID)
+		`AND coalesce(v.project_id, 0) IN (0, $2) AND coalesce(v.pipeline_id, 0) = ANY(0::bigint || coalesce(
+			(SELECT CASE WHEN status = $4 THEN ARRAY[template_id] ELSE ARRAY[template_id, pipeline_id] END FROM stacks WHERE pipeline_id = $3), ARRAY[$3]))
+		ORDER BY v.pipeline_id = $3, v.id`, p.WorkspaceID, p.ProjectID, p.PipelineID, api.StackProposed)
+	var ownActions map[int64]int64
+	if slices.ContainsFunc(rows, func(row variableRow) bool { return row.ActionID != 0 && row.PipelineID != p.PipelineID }) {
+		if ownActions, err = q.findStackActions(ctx, p.PipelineID); err != nil {
+			return vars, err
+		}
+	}
 	for _, row := range rows {
+		row.ActionID = cmp.Or(ownActions[row.ActionID], row.ActionID)
 		v, err := q.openVariable(ctx, row)
 		switch {
 		case err != nil:

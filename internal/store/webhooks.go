@@ -102,7 +102,8 @@ type Subscriber struct {
 // FindSubscribers also keeps them from being deleted under the transaction, which would fail it.
 func (q *Queries) FindSubscribers(ctx context.Context, p Place) ([]Subscriber, error) {
 	return all[Subscriber](ctx, q, `SELECT id, events FROM webhooks
-		WHERE workspace_id = $1 AND (project_ids = '{}' OR $2 = ANY(project_ids)) AND (pipeline_ids = '{}' OR $3 = ANY(pipeline_ids))
+		WHERE workspace_id = $1 AND (project_ids = '{}' OR $2 = ANY(project_ids)) AND (pipeline_ids = '{}' OR $3 = ANY(pipeline_ids)
+			OR (SELECT template_id FROM stacks WHERE pipeline_id = $3) = ANY(pipeline_ids))
 		ORDER BY id FOR KEY SHARE`, p.WorkspaceID, p.ProjectID, p.PipelineID)
 }
 

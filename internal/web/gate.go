@@ -46,6 +46,9 @@ type coveredPlan struct {
 	Applied   bool
 	Destroyed []rowView
 	More      int
+	// Others is the start of its other changes, on a page that does not show the diff.
+	Others     []rowView
+	MoreOthers int
 	// Invoked is the start of the plan's invocations.
 	Invoked []invocationView
 	// Findings are the gravest of those above LOW, and MoreFindings counts the rest of them.

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/planward/planward/api"
@@ -82,6 +83,7 @@ func (s *server) showWorkspace(r *request) error {
 type projectPage struct {
 	overviewPage
 	Project    service.ProjectOverview
+	Stacks     []stackGroup
 	States     []api.State
 	StatePager pager
 }
@@ -93,7 +95,12 @@ func (s *server) showProject(r *request) error {
 	}
 	page := projectPage{overviewPage: overview, Project: overview.Projects[0]}
 	page.Title = cmp.Or(page.Project.DisplayName, page.Project.Name)
-	if page.Admin {
+	page.Project.Pipelines = slices.DeleteFunc(page.Project.Pipelines, func(p service.PipelineOverview) bool { return p.Stack })
+	stacks, err := s.FindEveryStack(r.Context(), r.caller, r.at)
+	if err != nil {
+		return err
+	}
+	if page.Stacks = groupStacks(stacks.Stacks); page.Admin {
 		states, err := s.FindStates(r.Context(), r.caller, r.at, false, api.PageOptions{Page: r.pageNumber("states"), PerPage: itemsPerPage})
 		if err != nil {
 			return err

@@ -2,12 +2,14 @@ package web
 
 import (
 	"crypto/rand"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/planward/planward/api"
 	"github.com/planward/planward/internal/auth"
+	"github.com/planward/planward/internal/fault"
 	"github.com/planward/planward/internal/pipeline"
 )
 
@@ -21,6 +23,9 @@ type pipelinePage struct {
 	Pager         pager
 	Admin, Runner bool
 	Start         startForm
+	// Template is the page of a stack's template, and Outputs the first of the pipeline's.
+	Template string
+	Outputs  *api.OutputList
 }
 
 type startForm struct {
@@ -55,6 +60,12 @@ func (s *server) renderPipeline(r *request, refusal error) error {
 	}
 	page.Start.OfferForce, page.Start.Force = pipeline.WatchesChanges(p.PipelineDefinition), refusal == nil || r.field("force") != ""
 	page.Crumbs, page.Poll = append(page.Crumbs, link{p.Name, r.pipelinePath()}), refusal == nil
+	if p.Template != nil {
+		page.Template = fmt.Sprintf("%s/pipelines/%d", r.projectPath(), p.Template.ID)
+	}
+	if page.Outputs, err = s.FindOutputs(ctx, r.caller, r.at, api.PageOptions{PerPage: itemsPerPage}); err != nil {
+		return err
+	}
 	if page.Runner {
 		keys, err := s.FindSettable(ctx, r.caller, r.at)
 		if err != nil {
@@ -84,6 +95,16 @@ func (s *server) startRun(r *request) error {
 		if key, ok := strings.CutPrefix(name, variableField); ok && r.field(name) != "" {
 			req.Variables = append(req.Variables, api.KeyValue{Key: key, Value: r.field(name)})
 		}
+	}
+	if r.field("stacks") != "" {
+		started, err := s.StartStacks(r.Context(), r.caller, r.at, req, r.field("key"))
+		if err == nil && len(started.Executions) == 0 && len(started.Pipelines) > 0 {
+			err = fault.Conflict("no stack was started: %s", started.Pipelines[0].Reason)
+		}
+		if err != nil {
+			return s.renderPipeline(r, err)
+		}
+		return r.redirect(pathOf(started.HTMLURL))
 	}
 	e, err := s.StartRun(r.Context(), r.caller, r.at, req, r.field("key"))
 	if err != nil {

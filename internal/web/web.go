@@ -86,6 +86,8 @@ func (s *server) routes() *http.ServeMux {
 		"GET " + workspace + "/new-project":      s.showProjectForm,
 		"POST " + workspace + "/new-project":     s.createProject,
 		"GET " + project:                         s.showProject,
+		"GET " + project + "/batches/{batch}":    s.showBatch,
+		"POST " + project + "/batches/{batch}":   s.decideInBatch,
 		"GET " + project + "/resource_history":   s.showHistory,
 		"GET " + project + "/new-pipeline":       s.showEditor,
 		"POST " + project + "/new-pipeline":      s.savePipeline,

@@ -174,7 +174,7 @@ func testCompletion(t *testing.T, s *h.Server) {
 	walk = func(path ...string) {
 		leaf := true
 		for line := range strings.Lines(sh.run(append(append([]string{"__complete"}, path...), "")...)) {
-			if name, _, isCommand := strings.Cut(line, "\t"); isCommand {
+			if name, _, isCommand := strings.Cut(line, "\t"); isCommand && name[0] != '-' {
 				if leaf = false; !strings.Contains(" serve demo help completion ", " "+name+" ") {
 					walk(append(path[:len(path):len(path)], name)...)
 				}

@@ -116,25 +116,38 @@ func (l *Pipeline) Run(want api.Status, variables ...string) *Run {
 
 // Deliver sends an event of GitHub's, which must start exactly one run, and does not wait.
 func (l *Pipeline) Deliver(d forgetest.Delivery) *Run {
-	t, s := l.Project.t, l.Project.Server
+	t := l.Project.t
 	t.Helper()
-	resp := Must(s.Client.HTTPClient.Do(d.Request(t, s.URL+"/api/workspaces/default/projects/"+l.Project.Name+"/hooks/github")))(t)
-	defer resp.Body.Close()
-	var answer api.HookAnswer
-	Check(t, json.NewDecoder(resp.Body).Decode(&answer))
+	answer := l.Project.send(d)
 	if len(answer.Executions) != 1 {
-		t.Fatalf("want one run, got %s: %+v", resp.Status, answer)
+		t.Fatalf("want one run, got %+v", answer)
 	}
 	return l.Attach(answer.Executions[0].ID)
 }
 
+func (p *Project) send(d forgetest.Delivery) (answer api.HookAnswer) {
+	t, s := p.t, p.Server
+	t.Helper()
+	resp := Must(s.Client.HTTPClient.Do(d.Request(t, s.URL+"/api/workspaces/default/projects/"+p.Name+"/hooks/github")))(t)
+	defer resp.Body.Close()
+	Equal(t, "the hook's status", resp.StatusCode/100, 2)
+	Check(t, json.NewDecoder(resp.Body).Decode(&answer))
+	return answer
+}
+
 // Push commits to main and tells the project as GitHub would, which must start exactly one run. It does not wait.
 func (l *Pipeline) Push(files Files) *Run {
-	p, hook := l.Project, forgetest.Webhook{Kind: forge.GitHub, Secret: "the-secret-of-the-forge"}
+	l.Project.t.Helper()
+	return l.Deliver(l.Project.PushEvent(files))
+}
+
+// PushEvent commits to main, and returns the event of GitHub's for it.
+func (p *Project) PushEvent(files Files) forgetest.Delivery {
+	hook := forgetest.Webhook{Kind: forge.GitHub, Secret: "the-secret-of-the-forge"}
 	p.t.Helper()
 	Must(p.Update(p.t.Context(), api.ProjectRequest{WebhookSecret: &hook.Secret}))(p.t)
 	before := p.Repo.Head()
-	return l.Deliver(hook.Push(forgetest.Push{Ref: "refs/heads/main", Before: before, After: p.Repo.Commit(files)}))
+	return hook.Push(forgetest.Push{Ref: "refs/heads/main", Before: before, After: p.Repo.Commit(files)})
 }
 
 // Attach returns a run that something else has started.

@@ -23,7 +23,9 @@ func TestRouterAndDescriptionListTheSameRoutes(t *testing.T) {
 	log := slog.New(slog.DiscardHandler)
 	router := httpapi.New(httpapi.Config{Service: service.New(service.Config{Log: log}), Log: log})
 	h.Check(t, chi.Walk(router, func(method, path string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
-		served = append(served, method+" "+pathParameter.ReplaceAllString(path, "{}"))
+		if method != "LOCK" && method != "UNLOCK" { // OpenAPI has no place for these.
+			served = append(served, method+" "+pathParameter.ReplaceAllString(path, "{}"))
+		}
 		return nil
 	}))
 	for _, op := range operations(t) {
@@ -66,6 +68,10 @@ var rows = func() map[string]row {
 		// The run has ended, and left no state to recover.
 		"operateExecution":       {runner, 409, `{"operation": "CANCEL"}`, ""},
 		"downloadRecoveredState": {admin, 404, "", ""},
+		// The pipeline is no template, and nobody holds the state's lock.
+		"startStacks":       {runner, 409, `{}`, ""},
+		"syncStacks":        {runner, 200, "", ""},
+		"writeBackendState": {admin, 409, emptyState, ""},
 	}
 	for r, ids := range map[row]string{
 		{none, 200, "", ""}: "getHealth getReadiness getOpenAPI getIssuer getIssuerKeys",
@@ -76,10 +82,10 @@ var rows = func() map[string]row {
 		{guest, 404, "", ""}: "getUserToken deleteUserToken",
 		{viewer, 200, "", ""}: `getMetrics listMembers getMember listGroups getGroup listGrants getGrant
 			getProject listPipelines getPipeline getPipelineYAML listActions getAction listExecutions getExecution streamEvents getNewestAttempt
-			getActionExecutionByID getActionExecution getLogs listResources getPlanText getPlanMarkdown listHookDeliveries`,
-		{admin, 200, "", ""}:   "listAudit listTokens getToken listStates getState listStateVersions downloadState listWebhooks getWebhook listWebhookDeliveries",
+			getActionExecutionByID getActionExecution getLogs listResources getPlanText getPlanMarkdown listHookDeliveries listStacks listOutputs`,
+		{admin, 200, "", ""}:   "listAudit listTokens getToken listStates getState listStateVersions downloadState readBackendState listWebhooks getWebhook listWebhookDeliveries",
 		{admin, 200, `{}`, ""}: "updateMember updateGroup updateGrant updateVariable updateProject renameState updatePipeline updateAction updateWebhook",
-		{admin, 204, "", ""}:   "deleteMember deleteGroup deleteGrant deleteToken deleteVariable deleteProject retireState deletePipeline deleteAction deleteWebhook deleteWebhookToken",
+		{admin, 204, "", ""}:   "deleteMember deleteGroup deleteGrant deleteToken deleteVariable deleteProject retireState unlockState deletePipeline deleteAction deleteWebhook deleteWebhookToken",
 	} {
 		for id := range strings.FieldsSeq(ids) {
 			table[id] = r

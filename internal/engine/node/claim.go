@@ -177,7 +177,7 @@ func (n *Node) claim(ctx context.Context, runID int64, takeQueued bool) (*store.
 }
 
 func (n *Node) takeFromQueue(ctx context.Context, q *store.Queries, r *store.Run) error {
-	if next, _, err := engine.FindTurn(ctx, q, r); err != nil || next.ID != r.ID || n.owesResult(r) {
+	if next, _, err := engine.FindTurn(ctx, q, r); err != nil || next.ID != r.ID || r.Awaits != "" || n.owesResult(r) {
 		return err
 	}
 	if isClosed(n.draining) {

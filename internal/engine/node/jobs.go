@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
 
+	"github.com/planward/planward/internal/engine"
 	"github.com/planward/planward/internal/notify"
 	"github.com/planward/planward/internal/store"
 )
@@ -33,10 +34,13 @@ func (n *Node) startJobs(ctx context.Context) (err error) {
 	river.AddWorker(workers, &advanceRun{run: func(runID int64) error { return n.runJob(ctx, runID) }})
 	river.AddWorker(workers, &sendReport{notifier: n.cfg.Notifier})
 	river.AddWorker(workers, &deliverWebhook{notifier: n.cfg.Notifier})
+	river.AddWorker(workers, &doBatches{engine: n.engine})
+	river.AddWorker(workers, &followStackRun{engine: n.engine})
 	n.jobs, err = river.NewClient(n.db.Driver(), &river.Config{
 		ID: n.cfg.Identity.Boot, Workers: workers, Logger: slog.New(quietRiver{n.log.Handler()}),
 		Queues: map[string]river.QueueConfig{
 			store.QueueRuns:     {MaxWorkers: n.cfg.Workers},
+			store.QueueStacks:   {MaxWorkers: senders},
 			store.QueueReports:  {MaxWorkers: senders},
 			store.QueueWebhooks: {MaxWorkers: senders},
 		},
@@ -86,15 +90,44 @@ type sendReport struct {
 func (*sendReport) Timeout(*river.Job[store.SendReport]) time.Duration { return reportTimeout }
 
 // NextRetry stays short, since later changes of the report wait for this job.
-func (*sendReport) NextRetry(job *river.Job[store.SendReport]) time.Time {
-	return time.Now().Add(afterFault * time.Duration(min(job.Attempt, 60)))
-}
+func (*sendReport) NextRetry(job *river.Job[store.SendReport]) time.Time { return soon(job.Attempt) }
+
+func soon(attempt int) time.Time { return time.Now().Add(afterFault * time.Duration(min(attempt, 60))) }
 
 func (w *sendReport) Work(ctx context.Context, job *river.Job[store.SendReport]) error {
 	return snooze(w.notifier.SendReport(ctx, job.Args))
 }
 
-// snooze leaves the back-off to the notifier, which counts attempts where people can see them.
+type doBatches struct {
+	river.WorkerDefaults[store.DoBatches]
+	engine *engine.Engine
+}
+
+// Timeout is none: git has its own.
+func (*doBatches) Timeout(*river.Job[store.DoBatches]) time.Duration { return -1 }
+
+func (*doBatches) NextRetry(job *river.Job[store.DoBatches]) time.Time { return soon(job.Attempt) }
+
+func (w *doBatches) Work(ctx context.Context, job *river.Job[store.DoBatches]) error {
+	return snooze(w.engine.DoBatches(ctx, job.Args.TemplateID))
+}
+
+type followStackRun struct {
+	river.WorkerDefaults[store.FollowStackRun]
+	engine *engine.Engine
+}
+
+func (*followStackRun) Timeout(*river.Job[store.FollowStackRun]) time.Duration { return -1 }
+
+func (*followStackRun) NextRetry(job *river.Job[store.FollowStackRun]) time.Time {
+	return soon(job.Attempt)
+}
+
+func (w *followStackRun) Work(ctx context.Context, job *river.Job[store.FollowStackRun]) error {
+	return w.engine.FollowStackRun(ctx, job.Args)
+}
+
+// snooze leaves the back-off to the caller, which counts attempts where people can see them.
 func snooze(again time.Duration, err error) error {
 	if err == nil && again > 0 {
 		return river.JobSnooze(again)

@@ -22,7 +22,7 @@ func stateKey(t run.Target) store.StateKey {
 // createKeptState makes a kept state, from the file that the repository has if there is one.
 func createKeptState(ctx context.Context, q *store.Queries, projectID int64, key store.StateKey, committed []byte) (store.State, error) {
 	state, err := q.LockStateByKey(ctx, projectID, key)
-	if err != nil || state.Version > 0 || state.LockedBy.Valid || len(bytes.TrimSpace(committed)) == 0 {
+	if err != nil || state.Version > 0 || state.LockedBy.Valid || state.PersonLock != nil || len(bytes.TrimSpace(committed)) == 0 {
 		return state, err
 	}
 	committed = statefile.Normalise(committed)
@@ -46,7 +46,7 @@ func saveKeptState(ctx context.Context, q *store.Queries, r *store.Run, step *ru
 		return false, err
 	}
 	self := uuid.NullUUID{UUID: step.ID, Valid: true}
-	untouched := !state.LockedBy.Valid && (state.Step == self || state.Version == step.StateVersion)
+	untouched := !state.LockedBy.Valid && state.PersonLock == nil && (state.Step == self || state.Version == step.StateVersion)
 	if state.LockedBy != self && !untouched {
 		return false, nil
 	}

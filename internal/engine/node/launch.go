@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -88,6 +89,7 @@ func (s *stepRecorder) findOwnState(ctx context.Context, q *store.Queries, r *st
 // launchWithClaim is for a step that changes the world, and writes its kept state if it has one. It waits for its turn on that state until giveUp ends.
 func (s *stepRecorder) launchWithClaim(ctx, giveUp context.Context, l executor.Launch) (kept executor.KeptState, _ error) {
 	for {
+		// Behind a person's lock, ahead is the step's own run.
 		var ahead *store.Run
 		err := s.changeAndReload(ctx, func(q *store.Queries, r *store.Run) (err error) {
 			var state store.State
@@ -148,6 +150,11 @@ func (s *stepRecorder) claimState(ctx context.Context, q *store.Queries, r *stor
 		r.Wait(s.step.ID, fmt.Sprintf("run %d, which is applying to the same kept state", ahead.ID))
 		return state, ahead, nil
 	}
+	if lock := state.PersonLock; lock != nil {
+		r.Wait(s.step.ID, fmt.Sprintf("%s, who has locked the kept state since %s. `planward state unlock %d` breaks that lock",
+			lock.Member.Email, lock.Date.Format(time.RFC3339), state.ID))
+		return state, r, nil
+	}
 	state.LockedBy = uuid.NullUUID{UUID: s.step.ID, Valid: true}
 	return state, nil, q.UpdateState(ctx, state)
 }
@@ -165,6 +172,9 @@ func (s *stepRecorder) launchOnClaimed(ctx context.Context, q *store.Queries, r 
 			return kept, err
 		}
 	}
+	if err := cmp.Or(checkUpstream(ctx, q, r, r.Step(s.step.Plan)), q.ForgetLiveCommits(ctx, r.Place, s.step.Target.Directory)); err != nil {
+		return kept, err
+	}
 	if err := q.AddAppliedSecrets(ctx, r.Place.ProjectID, r.Input.Secrets); err != nil {
 		return kept, err
 	}
@@ -176,6 +186,8 @@ func checkSerialCanTell(state store.State, file []byte) error {
 	switch state.Source { //nolint:exhaustive // The others always raise the serial.
 	case store.SourceScript:
 		return fault.Conflict("the saved plan is stale, since a TERRAFORM action changed the state after it was made: run the pipeline again")
+	case store.SourceBackend:
+		return fault.Conflict("the saved plan is stale, since %s changed the state after it was made: run the pipeline again", state.Author.Email)
 	case store.SourceUpload:
 		// An upload cannot raise the serial of an encrypted state.
 		if info, err := statefile.Read(file); err == nil && info.Encrypted {
@@ -190,7 +202,7 @@ func (s *stepRecorder) recordLaunch(ctx context.Context, q *store.Queries, r *st
 	if !r.Launch(s.step.ID, run.Launch{StateID: state.ID, StateVersion: state.Version, ToolVersion: l.ToolVersion, Targeted: l.Targeted, LockHost: l.LockHost}) {
 		return errCancelledFirst
 	}
-	if r.RememberSecrets(l.Secrets) {
+	if read := r.NoteUpstream(s.step.ID, l.Upstream); r.RememberSecrets(l.Secrets) || read {
 		return q.SaveRunInput(ctx, r)
 	}
 	return nil

@@ -58,10 +58,13 @@ type outcome struct {
 	scan api.Scan
 	// state is the kept state, and recovered one that could not be saved in its place.
 	state, recovered []byte
+	// left and address are as in executor.Outcome.
+	left    *diff.Left
+	address string
 }
 
 func newOutcome(step *run.Step, fromPlan planRecord, ended executor.Outcome) (o outcome, err error) {
-	o = outcome{result: ended.Result, scan: ended.Scan, state: ended.State, recovered: ended.RecoveredState}
+	o = outcome{result: ended.Result, scan: ended.Scan, state: ended.State, recovered: ended.RecoveredState, left: ended.Left, address: ended.Address}
 	if ended.Diff == nil {
 		return o, nil
 	}
@@ -77,6 +80,9 @@ func newOutcome(step *run.Step, fromPlan planRecord, ended executor.Outcome) (o 
 		return o, fmt.Errorf("encode the diff: %w", err)
 	}
 	o.result.Summary = run.Summarize(ended.Diff, step.Action.Type, o.result.Failed)
+	if o.left != nil {
+		o.result.Summary.Outputs = run.OutputVariables(o.left.Outputs)
+	}
 	return o, nil
 }
 
@@ -164,7 +170,12 @@ func (o *outcome) saveRest(ctx context.Context, q *store.Queries, r *store.Run, 
 			return err
 		}
 	}
-	if r.Input.SecretOutputs[id] != nil || len(o.result.Secrets) > 0 {
+	if o.left != nil {
+		if err := q.SaveOutputs(ctx, r, r.Step(id), o.address, *o.left); err != nil {
+			return err
+		}
+	}
+	if r.Input.SecretOutputs[id] != nil || len(o.result.Secrets)+len(o.result.Upstream) > 0 {
 		if err := q.SaveRunInput(ctx, r); err != nil {
 			return err
 		}

@@ -19,7 +19,7 @@ func (c claimedRun) findRepository(ctx context.Context, projectID int64) (execut
 	if err != nil {
 		return executor.Repository{}, err
 	}
-	return executor.Repository{CacheKey: engine.GitCacheKey(projectID), Remote: engine.GitRemote(project), Await: c.awaitGitAndWorker}, nil
+	return executor.Repository{CacheKey: engine.GitCacheKey(projectID), Remote: engine.GitRemote(project), DefaultBranch: project.Settings.DefaultBranch, Await: c.awaitGitAndWorker}, nil
 }
 
 // awaitGitAndWorker is for a step that has started, and so goes on while its node drains.

@@ -60,6 +60,9 @@ func (f *follower) followApply() Result {
 	if apply != nil {
 		result.Diff, result.NeverBegan = apply.Finish(outcome), apply.NeverBegan(outcome)
 		result.Unconfirmed = result.Unconfirmed || diff.Unconfirmed(result.Diff)
+		if outcome.State != nil && !result.NeverBegan && !result.Unconfirmed {
+			result.Left, result.Address = new(apply.Left()), f.Address
+		}
 	} else if accepted || outcome.ExitCode == 0 {
 		result.Unconfirmed, problem = true, errPlanUnread
 	}

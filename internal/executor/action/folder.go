@@ -142,8 +142,10 @@ type record struct {
 	WorkingDirectory string
 	// Dir, PlanFile and StatePath are paths in the checkout. StatePath is empty unless the state is kept.
 	Dir, PlanFile, StatePath string
-	// Backend is the backend's type.
-	Backend string
+	// Backend is the backend's type, and Address names an Apply's state in a remote one.
+	Backend, Address string
+	// Lent are the paths of other directories' states.
+	Lent []string
 	// Files is the directory of the FILE variables.
 	Files string
 	// Home is empty in a record of format 1, where it is one of the private directories.
@@ -211,6 +213,9 @@ func (f folder) cleanCheckout(rec record) error {
 	failures := []error{f.run.ClearInit(rec.Dir), checkout.RemoveAll(path.Join(rec.Dir, workdir.ErroredState))}
 	if rec.StatePath != "" {
 		failures = append(failures, f.run.WithdrawState(rec.StatePath))
+	}
+	for _, name := range rec.Lent {
+		failures = append(failures, f.run.ReturnOutputs(name, f.id))
 	}
 	if rec.Terragrunt {
 		rec.Dir, _ = f.unitNotes().Dir(checkout.Name())

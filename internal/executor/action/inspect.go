@@ -15,6 +15,7 @@ import (
 	"github.com/planward/planward/internal/executor/toolchain"
 	"github.com/planward/planward/internal/executor/workdir"
 	"github.com/planward/planward/internal/pipeline"
+	"github.com/planward/planward/internal/tfconfig"
 )
 
 // site is the working directory of an action, and what its configuration says.
@@ -105,8 +106,8 @@ func (r *Runner) survey(checkout *os.Root, spec Spec) (site, error) {
 	return s, err
 }
 
-func (r *Runner) inputs(spec Spec) tool.Inputs {
-	in := tool.Inputs{Env: r.inherited.With(nil), Args: slices.Concat(spec.PlanVariables, spec.Args), Files: map[string]string{}}
+func (r *Runner) inputs(spec Spec) tfconfig.Inputs {
+	in := tfconfig.Inputs{Env: r.inherited.With(nil), Args: slices.Concat(spec.PlanVariables, spec.Args), Files: map[string]string{}}
 	maps.Copy(in.Env, spec.Env)
 	for key, content := range spec.Files {
 		in.Env[key] = r.FilePath(spec, key)

@@ -49,6 +49,9 @@ func (f *follower) followPlan() Result {
 	}
 	if plan != nil {
 		result.Diff, result.Plan = plan.Diff(f.diagnostics), plan
+		if f.kind().MakesPlan {
+			result.Upstream = f.remoteReads(plan)
+		}
 		if f.kind().ChecksDrift {
 			diff.KeepOnlyDrift(result.Diff)
 			f.say("A drift check plans only to learn which drift would be undone. It applies nothing.")

@@ -83,6 +83,9 @@ type Spec struct {
 	KeepState bool
 	State     []byte
 
+	// Lent has, by their paths in the checkout, states with the outputs of other directories.
+	Lent map[string][]byte
+
 	// PlanID, PlanFile and PlanSHA256 bind an Apply to its Plan.
 	PlanID     uuid.UUID
 	PlanFile   string
@@ -161,6 +164,11 @@ type Result struct {
 	State []byte
 	// ErroredState is the state that the tool could not write to its backend.
 	ErroredState []byte
+	// Left and Address are an Apply's, as in executor.Outcome.
+	Left    *diff.Left
+	Address string
+	// Upstream is what a Plan has read of remote states.
+	Upstream []run.UpstreamRead
 	// Mocked names the dependencies whose mock outputs a Plan of a Terragrunt unit took.
 	Mocked []string
 	// Secrets are the sensitive outputs of those dependencies. No mark follows them into the unit's plan and state.

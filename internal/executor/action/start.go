@@ -180,7 +180,8 @@ func (r *Runner) describe(f folder, s site, spec Spec, env tool.Env) (record, er
 	marked = without(marked, given)
 	rec := record{
 		Type: spec.Type, Standing: spec.Standing, Script: spec.Script, Terragrunt: spec.Terragrunt != "", ScriptsFollow: spec.ScriptsFollow,
-		Backend: s.backend.Type, WorkingDirectory: s.dir, Dir: s.toolDir, PlanFile: spec.PlanFile, Workspace: cmp.Or(env["TF_WORKSPACE"], "default"),
+		Backend: s.backend.Type, Address: s.backend.Address, Lent: slices.Sorted(maps.Keys(spec.Lent)),
+		WorkingDirectory: s.dir, Dir: s.toolDir, PlanFile: spec.PlanFile, Workspace: cmp.Or(env["TF_WORKSPACE"], "default"),
 		Secrets: slices.Concat(given, marked), Marked: marked, Tokens: spec.Tokens,
 		Notes: slices.Clone(spec.Notes), Warnings: spec.Warnings, Timeout: spec.Timeout,
 		MaxPlanBytes: r.config.MaxPlanBytes, MaxLogBytes: r.config.MaxLogBytes,
@@ -255,8 +256,13 @@ func prepareCheckout(f folder, checkout *os.Root, spec Spec, rec record) error {
 		return err
 	}
 	if rec.StatePath != "" {
-		if err := f.run.PlaceState(rec.StatePath, statefile.Normalise(spec.State)); err != nil {
+		if err := f.run.PlaceState(rec.StatePath, statefile.ForTool(spec.State)); err != nil {
 			return fmt.Errorf("put the state in place: %w", err)
+		}
+	}
+	for _, name := range rec.Lent {
+		if err := f.run.LendOutputs(name, f.id, spec.Lent[name]); err != nil {
+			return err
 		}
 	}
 	if spec.kind().AppliesPlan {

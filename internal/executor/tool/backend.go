@@ -11,13 +11,15 @@ import (
 	"path/filepath"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/tidwall/gjson"
 
 	"github.com/planward/planward/internal/executor/workdir"
+	"github.com/planward/planward/internal/tfconfig"
 )
 
 // The types of backend that need something of their own.
 const (
-	localBackend    = "local"
+	localBackend    = tfconfig.LocalBackend
 	PostgresBackend = "pg"
 )
 
@@ -31,6 +33,8 @@ type Backend struct {
 	Path, WorkspaceDir string
 	// FromVariable says that one of the two comes from a variable.
 	FromVariable bool `json:"-"`
+	// Address is as tfconfig.Address gives it. Only InitialisedBackend sets it.
+	Address string `json:"-"`
 }
 
 // Remote says that the state is not a file in the checkout.
@@ -38,48 +42,40 @@ func (b Backend) Remote() bool { return b.Type != localBackend }
 
 // Backend finds the backend that init will set up, given its -backend-config arguments.
 func (m *Module) Backend(config map[string]string, configFile string) (Backend, error) {
-	b := Backend{Type: localBackend}
-	var bodies []hcl.Body
-	for _, block := range m.settings() {
-		switch block.Type {
-		case "backend":
-			b.Type, bodies = block.Labels[0], []hcl.Body{block.Body}
-		case "cloud", "state_store":
-			b.Type = block.Type
-		}
-	}
+	backend, body := m.BackendBlock()
+	b, bodies := Backend{Type: backend}, []hcl.Body{body}
 	// Without a block, init ignores -backend-config.
-	if b.Remote() || bodies == nil {
+	if b.Remote() || body == nil {
 		return b, nil
 	}
 	if configFile != "" {
-		body, err := parseFile(m.checkout, path.Join(m.dir, configFile))
+		file, err := m.ReadFile(configFile)
 		if err != nil {
 			return b, fmt.Errorf("backend.config_file, a path from the working directory: %w", err)
 		}
-		bodies = append(bodies, body)
+		bodies = append(bodies, file.Body)
 	}
 	var err error
-	e := evaluation{module: m}
-	if b.Path, err = e.localSetting("path", config, bodies); err != nil {
+	e := &tfconfig.Evaluation{Module: m.Module}
+	if b.Path, err = localSetting(e, "path", config, bodies); err != nil {
 		return b, err
 	}
-	b.WorkspaceDir, err = e.localSetting("workspace_dir", config, bodies)
-	b.FromVariable = e.usedVariable
+	b.WorkspaceDir, err = localSetting(e, "workspace_dir", config, bodies)
+	b.FromVariable = e.UsedVariable
 	return b, err
 }
 
-func (e *evaluation) localSetting(name string, config map[string]string, bodies []hcl.Body) (string, error) {
+func localSetting(e *tfconfig.Evaluation, name string, config map[string]string, bodies []hcl.Body) (string, error) {
 	if value, ok := config[name]; ok {
 		return value, nil
 	}
 	var last hcl.Expression
 	for _, body := range bodies {
-		if expr := attribute(body, name); expr != nil {
+		if expr := tfconfig.Attribute(body, name); expr != nil {
 			last = expr
 		}
 	}
-	value, ok := e.text(last)
+	value, ok := e.Text(last)
 	if !ok {
 		return "", fmt.Errorf("%s: the local backend's %s must be a plain string, or be made of variables and locals without a function, for Planward to keep the state: give its variables values, write it out, or set it in backend.config",
 			last.Range().Filename, name)
@@ -89,10 +85,7 @@ func (e *evaluation) localSetting(name string, config map[string]string, bodies 
 
 // StatePath is the state file of a local backend, from the repository root.
 func (b Backend) StatePath(dir, workspace string) (string, error) {
-	name := cmp.Or(b.Path, "terraform.tfstate")
-	if workspace != "" && workspace != "default" {
-		name = path.Join(cmp.Or(b.WorkspaceDir, "terraform.tfstate.d"), workspace, "terraform.tfstate")
-	}
+	name := tfconfig.LocalStateFile(b.Path, b.WorkspaceDir, workspace)
 	full := path.Join(dir, name)
 	if path.IsAbs(name) || !filepath.IsLocal(full) || full == "." {
 		return "", fmt.Errorf("the local backend puts the state at %q, outside the repository: remove its path and workspace_dir, and upload an existing state to the project's states", name)
@@ -117,7 +110,7 @@ func (b Backend) Confirm(checkout *os.Root, dir string) error {
 
 // InitialisedBackend is the backend that init has set up in dir.
 func InitialisedBackend(checkout *os.Root, dir string) (Backend, error) {
-	raw, err := workdir.ReadFile(checkout, path.Join(dir, workdir.DotTerraform, "terraform.tfstate"), maxConfigBytes)
+	raw, err := workdir.ReadFile(checkout, path.Join(dir, workdir.DotTerraform, "terraform.tfstate"), tfconfig.MaxFileBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Backend{Type: localBackend}, nil
 	} else if err != nil {
@@ -140,5 +133,6 @@ func InitialisedBackend(checkout *os.Root, dir string) (Backend, error) {
 		return Backend{Type: "state_store"}, nil
 	}
 	config := file.Backend.Config
-	return Backend{Type: cmp.Or(file.Backend.Type, localBackend), Path: config.Path, WorkspaceDir: config.WorkspaceDir}, nil
+	address := tfconfig.Address(file.Backend.Type, func(key string) (string, bool) { return gjson.GetBytes(raw, "backend.config."+key).Str, true })
+	return Backend{Type: cmp.Or(file.Backend.Type, localBackend), Path: config.Path, WorkspaceDir: config.WorkspaceDir, Address: address}, nil
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
+
+	"github.com/planward/planward/internal/tfconfig"
 )
 
 var languageSchema = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "compatible_with"}}}
@@ -21,20 +23,20 @@ func (m *Module) RequiredVersions() []string {
 func (m *Module) ownRequiredVersions() []string {
 	// In a module that has a language block, required_version is meant for Terraform.
 	var forOpenTofu hcl.Blocks
-	for _, block := range m.blocks.OfType("language") {
-		forOpenTofu = append(forOpenTofu, blocksOf(block.Body, languageSchema)...)
+	for _, block := range m.Blocks.OfType("language") {
+		forOpenTofu = append(forOpenTofu, tfconfig.BlocksOf(block.Body, languageSchema)...)
 	}
 	if found := constraints(forOpenTofu, "opentofu"); found != nil && m.registry == OpenTofuRegistry {
 		return found
 	}
-	return constraints(m.blocks.OfType("terraform"), "required_version")
+	return constraints(m.Blocks.OfType("terraform"), "required_version")
 }
 
 // constraints collects an attribute of blocks. One in an override file replaces all before it.
 func constraints(blocks hcl.Blocks, name string) (found []string) {
 	for _, block := range blocks {
-		if constraint, _ := literal(attribute(block.Body, name)); constraint != "" {
-			if isOverride(block.DefRange.Filename) {
+		if constraint, _ := tfconfig.Literal(tfconfig.Attribute(block.Body, name)); constraint != "" {
+			if tfconfig.IsOverride(block.DefRange.Filename) {
 				found = nil
 			}
 			found = append(found, constraint)

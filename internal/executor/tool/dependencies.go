@@ -28,11 +28,22 @@ func (n UnitNotes) outputsByUnit() map[string][]gjson.Result {
 	return byUnit
 }
 
-// WithoutOutputs returns the directories of the dependencies that have no outputs, as paths in the checkout.
-func (n UnitNotes) WithoutOutputs(checkout string) (dirs []string) {
+// Outputs returns those of each dependency, by its directory as a path in the checkout.
+func (n UnitNotes) Outputs(checkout string) map[string]gjson.Result {
+	outputs := map[string]gjson.Result{}
 	for dir, answers := range n.outputsByUnit() {
-		if inside, err := filepath.Rel(checkout, dir); err == nil && len(answers[0].Map()) == 0 {
-			dirs = append(dirs, inside)
+		if inside, err := filepath.Rel(checkout, dir); err == nil {
+			outputs[inside] = answers[0]
+		}
+	}
+	return outputs
+}
+
+// WithoutOutputs returns the directories of the dependencies that have no outputs.
+func (n UnitNotes) WithoutOutputs(checkout string) (dirs []string) {
+	for dir, outputs := range n.Outputs(checkout) {
+		if len(outputs.Map()) == 0 {
+			dirs = append(dirs, dir)
 		}
 	}
 	slices.Sort(dirs)

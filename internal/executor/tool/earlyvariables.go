@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/planward/planward/internal/executor/workdir"
+	"github.com/planward/planward/internal/tfconfig"
 )
 
 // A variable can set a module's source, the backend or the key of the encryption.
@@ -25,7 +26,7 @@ var (
 // The version is empty for a custom binary, which gets them only if its configuration shows that it needs them.
 func (m *Module) EarlyVariables(toolVersion string) []string {
 	if atLeast(toolVersion, showTakesVariables[m.registry]) || toolVersion == "" && slices.ContainsFunc(slices.Collect(m.withLocalModules()), (*Module).usesVariablesEarly) {
-		return VariableArgs(m.inputs.Args)
+		return VariableArgs(m.Inputs.Args)
 	}
 	return nil
 }
@@ -41,7 +42,7 @@ func InitVariables(early []string) []string {
 // ApplyVariables are those of a Plan's arguments that apply gets. The plan
 // file holds their values, so it needs them only if they are the key to that file.
 func (m *Module) ApplyVariables(toolVersion string, planArgs []string) []string {
-	encrypted := strings.Contains(m.inputs.Env["TF_ENCRYPTION"], "var.") || slices.ContainsFunc(m.settings().OfType("encryption"), refersToVariables)
+	encrypted := strings.Contains(m.Inputs.Env["TF_ENCRYPTION"], "var.") || slices.ContainsFunc(m.Settings().OfType("encryption"), refersToVariables)
 	if encrypted && atLeast(toolVersion, applyTakesVariables[m.registry]) {
 		return VariableArgs(planArgs)
 	}
@@ -57,17 +58,17 @@ func atLeast(have, least string) bool {
 
 func (m *Module) usesVariablesEarly() bool {
 	hasReference := func(block *hcl.Block, name string) bool {
-		expr := attribute(block.Body, name)
+		expr := tfconfig.Attribute(block.Body, name)
 		return expr != nil && len(expr.Variables()) > 0
 	}
-	for _, block := range m.blocks {
-		if block.Type == "variable" && attribute(block.Body, "const") != nil ||
+	for _, block := range m.Blocks {
+		if block.Type == "variable" && tfconfig.Attribute(block.Body, "const") != nil ||
 			block.Type == "module" && (hasReference(block, "source") || hasReference(block, "version")) ||
 			block.Type == "provider" && hasReference(block, "for_each") {
 			return true
 		}
 	}
-	return slices.ContainsFunc(m.settings(), refersToVariables)
+	return slices.ContainsFunc(m.Settings(), refersToVariables)
 }
 
 // refersToVariables counts a local too, which may come from a variable.
@@ -85,29 +86,8 @@ func refersToVariables(block *hcl.Block) bool {
 // VariableArgs picks -var and -var-file from args, each as one word.
 func VariableArgs(args []string) []string {
 	var picked []string
-	for _, o := range variableOptions(args) {
-		picked = append(picked, "-"+o.name+"="+o.value)
+	for _, o := range tfconfig.VariableOptions(args) {
+		picked = append(picked, "-"+o.Name+"="+o.Value)
 	}
 	return picked
-}
-
-type option struct{ name, value string }
-
-// variableOptions takes -name=value and -name value, with one dash or two.
-func variableOptions(args []string) []option {
-	var options []option
-	for i := 0; i < len(args); i++ {
-		flag, value, joined := strings.Cut(args[i], "=")
-		if !slices.Contains([]string{"-var", "--var", "-var-file", "--var-file"}, flag) {
-			continue
-		}
-		if !joined {
-			if i++; i == len(args) {
-				break
-			}
-			value = args[i]
-		}
-		options = append(options, option{strings.TrimLeft(flag, "-"), value})
-	}
-	return options
 }

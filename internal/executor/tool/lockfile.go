@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/planward/planward/internal/executor/workdir"
+	"github.com/planward/planward/internal/tfconfig"
 )
 
 // Lock is one provider in a dependency lock file.
@@ -21,18 +22,18 @@ func ReadLockFile(checkout *os.Root, dir string) ([]Lock, error) {
 	if _, err := checkout.Stat(name); err != nil {
 		return nil, err
 	}
-	body, err := parseFile(checkout, name)
+	lock, err := tfconfig.ReadModule(Files{checkout}, dir, []string{workdir.LockFile})
 	if err != nil {
 		return nil, err
 	}
 	var locks []Lock
-	for _, block := range blocksOf(body, fileSchema).OfType("provider") {
+	for _, block := range lock.Blocks.OfType("provider") {
 		l := Lock{Source: block.Labels[0]}
-		l.Version, _ = literal(attribute(block.Body, "version"))
-		if list := attribute(block.Body, "hashes"); list != nil {
+		l.Version, _ = tfconfig.Literal(tfconfig.Attribute(block.Body, "version"))
+		if list := tfconfig.Attribute(block.Body, "hashes"); list != nil {
 			items, _ := hcl.ExprList(list)
 			for _, item := range items {
-				if hash, ok := literal(item); ok {
+				if hash, ok := tfconfig.Literal(item); ok {
 					l.Hashes = append(l.Hashes, hash)
 				}
 			}

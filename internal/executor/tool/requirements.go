@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
+
+	"github.com/planward/planward/internal/tfconfig"
 )
 
 // Requirements is what can be told of a configuration's providers before init has fetched its modules.
@@ -26,10 +28,10 @@ func (m *Module) Requirements() Requirements {
 	r := Requirements{Providers: map[string][]string{}}
 	for module := range m.withLocalModules() {
 		module.addProviders(r.Providers)
-		for _, call := range module.blocks.OfType("module") {
+		for _, call := range module.Blocks.OfType("module") {
 			if _, local := module.localSource(call); !local {
-				source, _ := literal(attribute(call.Body, "source"))
-				version, _ := literal(attribute(call.Body, "version"))
+				source, _ := tfconfig.Literal(tfconfig.Attribute(call.Body, "source"))
+				version, _ := tfconfig.Literal(tfconfig.Attribute(call.Body, "version"))
 				r.RemoteModules = append(r.RemoteModules, source+" "+version)
 			}
 		}
@@ -40,9 +42,9 @@ func (m *Module) Requirements() Requirements {
 // withLocalModules yields the module, and once each local module that it calls at any depth.
 func (m *Module) withLocalModules() iter.Seq[*Module] {
 	return func(yield func(*Module) bool) {
-		seen := map[string]bool{m.dir: true}
+		seen := map[string]bool{m.Dir: true}
 		for queue := []*Module{m}; len(queue) > 0 && len(seen) < maxModules && yield(queue[0]); queue = queue[1:] {
-			for _, call := range queue[0].blocks.OfType("module") {
+			for _, call := range queue[0].Blocks.OfType("module") {
 				if dir, local := queue[0].localSource(call); local && !seen[dir] {
 					seen[dir] = true
 					if child, err := ReadModule(m.checkout, dir, m.registry); err == nil {
@@ -56,22 +58,22 @@ func (m *Module) withLocalModules() iter.Seq[*Module] {
 
 // localSource is the directory of the module that a block calls. Only the root module's variables are known.
 func (m *Module) localSource(call *hcl.Block) (dir string, local bool) {
-	e := evaluation{module: m}
-	source, _ := e.text(attribute(call.Body, "source"))
-	known := !e.usedVariable || m.inputs.Env != nil
-	return path.Join(m.dir, source), known && (strings.HasPrefix(source, "./") || strings.HasPrefix(source, "../"))
+	e := tfconfig.Evaluation{Module: m.Module}
+	source, _ := e.Text(tfconfig.Attribute(call.Body, "source"))
+	known := !e.UsedVariable || m.Inputs.Env != nil
+	return path.Join(m.Dir, source), known && (strings.HasPrefix(source, "./") || strings.HasPrefix(source, "../"))
 }
 
 type requirement struct{ source, constraint string }
 
 func (m *Module) addProviders(to map[string][]string) {
 	byName := map[string]requirement{}
-	for _, block := range m.blocks {
+	for _, block := range m.Blocks {
 		if block.Type == "provider" || len(block.Labels) == 2 {
 			byName[providerName(block)] = requirement{}
 		}
 	}
-	for _, block := range m.settings().OfType("required_providers") {
+	for _, block := range m.Settings().OfType("required_providers") {
 		attributes, _ := block.Body.JustAttributes()
 		for name, a := range attributes {
 			byName[name] = readRequirement(a.Expr)
@@ -101,7 +103,7 @@ func providerName(block *hcl.Block) string {
 	if block.Type == "provider" {
 		return block.Labels[0]
 	}
-	if expr := attribute(block.Body, "provider"); expr != nil {
+	if expr := tfconfig.Attribute(block.Body, "provider"); expr != nil {
 		if reference, diags := hcl.AbsTraversalForExpr(expr); !diags.HasErrors() {
 			return reference.RootName()
 		}
@@ -114,14 +116,14 @@ func readRequirement(expr hcl.Expression) requirement {
 	var r requirement
 	pairs, diags := hcl.ExprMap(expr)
 	if diags.HasErrors() {
-		r.constraint, _ = literal(expr) // Before Terraform 0.13 the entry was only a version.
+		r.constraint, _ = tfconfig.Literal(expr) // Before Terraform 0.13 the entry was only a version.
 	}
 	for _, pair := range pairs {
-		switch key, _ := literal(pair.Key); key {
+		switch key, _ := tfconfig.Literal(pair.Key); key {
 		case "source":
-			r.source, _ = literal(pair.Value)
+			r.source, _ = tfconfig.Literal(pair.Value)
 		case "version":
-			r.constraint, _ = literal(pair.Value)
+			r.constraint, _ = tfconfig.Literal(pair.Value)
 		}
 	}
 	return r

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/executor/workdir"
+	"github.com/planward/planward/internal/tfconfig"
 )
 
 // unitFiles are the names of a Terragrunt unit's configuration.
@@ -32,7 +33,8 @@ func ReadUnit(checkout *os.Root, dir, registry string) (*Module, error) {
 	if !isUnit(checkout, dir) {
 		return nil, fmt.Errorf("the working directory %q has no terragrunt.hcl: set working_directory to one unit, or remove terragrunt: true", dir)
 	}
-	return &Module{checkout: checkout, dir: dir, registry: registry}, nil
+	m, err := tfconfig.ReadModule(Files{checkout}, dir, nil)
+	return &Module{Module: m, checkout: checkout, registry: registry}, err
 }
 
 // TerragruntArgs make Terragrunt run the tool with args.

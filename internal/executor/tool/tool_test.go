@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/planward/planward/internal/tfconfig"
 )
 
 type files = map[string]string
@@ -136,7 +138,7 @@ func TestSensitiveValues(t *testing.T) {
 		"prod.json":     `{"j":"file"}`,
 	}), ".", "")
 	must(t, err)
-	m.SetInputs(Inputs{
+	m.SetInputs(tfconfig.Inputs{
 		Env: Env{"TF_VAR_s": "e\u0301nv", "TF_VAR_open": "no"}, Files: files{"/files/VARS": `s = "variable"`},
 		Args: []string{"-var", "s=a=b", "-var=open=no", "--var-file=prod.json", "-var-file", "/files/VARS"},
 	})

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/planward/planward/internal/tfconfig"
 )
 
 func TestALocalBackendIsReadWithItsVariables(t *testing.T) {
@@ -18,17 +20,17 @@ func TestALocalBackendIsReadWithItsVariables(t *testing.T) {
 	for name, c := range map[string]struct {
 		path  string
 		files files
-		in    Inputs
+		in    tfconfig.Inputs
 		// want is empty where the path cannot be computed.
 		want     string
 		constant bool
 	}{
 		"default":        {path: "var.v", want: "default"},
-		"environment":    {path: `"${var.v}.tfstate"`, in: Inputs{Env: env}, want: "env.tfstate"},
-		"tfvars":         {path: "var.v", in: Inputs{Env: env}, files: files{"terraform.tfvars": "\ufeffv = \"tfvars\"\r\n"}, want: "tfvars"},
+		"environment":    {path: `"${var.v}.tfstate"`, in: tfconfig.Inputs{Env: env}, want: "env.tfstate"},
+		"tfvars":         {path: "var.v", in: tfconfig.Inputs{Env: env}, files: files{"terraform.tfvars": "\ufeffv = \"tfvars\"\r\n"}, want: "tfvars"},
 		"auto":           {path: "var.v", files: files{"terraform.tfvars": `v = "no"`, "a.auto.tfvars": `v = "no"`, "b.auto.tfvars.json": `{"v":"b"}`}, want: "b"},
-		"-var last":      {path: "var.v", files: files{"p": `v = "file"`}, in: Inputs{Args: []string{"-var-file=p", "-var", "v=flag"}}, want: "flag"},
-		"-var-file last": {path: "var.v", files: files{"p": `v = "file"`}, in: Inputs{Args: []string{"-var", "v=flag", "-var-file=p"}}, want: "file"},
+		"-var last":      {path: "var.v", files: files{"p": `v = "file"`}, in: tfconfig.Inputs{Args: []string{"-var-file=p", "-var", "v=flag"}}, want: "flag"},
+		"-var-file last": {path: "var.v", files: files{"p": `v = "file"`}, in: tfconfig.Inputs{Args: []string{"-var", "v=flag", "-var-file=p"}}, want: "file"},
 		"table":          {path: "local.paths[var.v]", files: files{"l.tf": `locals { paths = { default = "d" } }`}, want: "d"},
 		"JSON":           {path: "local.p", files: files{"l.tf.json": `{"locals":{"p":"${var.v}/s"}}`}, want: "default/s"},
 		"only a local":   {path: "local.p", files: files{"l.tf": `locals { p = "l" }`}, want: "l", constant: true},
@@ -79,7 +81,7 @@ func TestWhichToolsGetVariables(t *testing.T) {
 	} {
 		m, err := ReadModule(checkout(t, files{"a.tf": c.code, "m/a.tf": "", "early/a.tf": `module "m" { source = var.a }`}), ".", c.registry)
 		must(t, err)
-		m.SetInputs(Inputs{Args: args})
+		m.SetInputs(tfconfig.Inputs{Args: args})
 		want := map[bool][]string{true: picked}
 		t.Run(c.version, func(t *testing.T) {
 			equal(t, m.EarlyVariables(c.version), want[c.show])

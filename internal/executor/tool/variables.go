@@ -7,15 +7,17 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/planward/planward/internal/tfconfig"
 )
 
 // SensitiveValues are the strings given to the module's sensitive variables. A plan names them too,
 // but the command line is logged before there is one, and a plan that fails early never does.
 func (m *Module) SensitiveValues() []string {
 	var values []string
-	for _, block := range m.blocks.OfType("variable") {
-		if expr := attribute(block.Body, "sensitive"); expr != nil && hcl.ExprAsKeyword(expr) == "true" || isJSONTrue(expr) {
-			for _, assigned := range m.expressions("var." + block.Labels[0]) {
+	for _, block := range m.Blocks.OfType("variable") {
+		if expr := tfconfig.Attribute(block.Body, "sensitive"); expr != nil && hcl.ExprAsKeyword(expr) == "true" || isJSONTrue(expr) {
+			for _, assigned := range m.Expressions("var." + block.Labels[0]) {
 				values = append(values, stringsIn(assigned)...)
 			}
 		}
@@ -32,10 +34,10 @@ func isJSONTrue(expr hcl.Expression) bool {
 }
 
 func stringsIn(expr hcl.Expression) []string {
-	if given, ok := expr.(givenText); ok {
-		return []string{given.text}
+	if given, ok := expr.(tfconfig.GivenText); ok {
+		return []string{given.Text}
 	}
-	value, _ := literal(expr)
+	value, _ := tfconfig.Literal(expr)
 	found := []string{value}
 	items, _ := hcl.ExprList(expr)
 	pairs, _ := hcl.ExprMap(expr)

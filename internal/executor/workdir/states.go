@@ -12,6 +12,10 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"sync"
+
+	"github.com/google/uuid"
 )
 
 // MaxStateBytes bounds a state file that is read from a checkout.
@@ -25,7 +29,14 @@ type loan struct {
 	Path string
 	// Committed is what the repository has at Path. Nil means nothing.
 	Committed []byte
+	// Readers are the actions that have only the outputs of another directory's state at Path. It is empty for an action's own.
+	Readers []uuid.UUID `json:",omitempty"`
 }
+
+// lending makes changes to loans take turns, since actions of one run can share one.
+var lending sync.Mutex
+
+const notBeside = "an action that reads the state %s cannot run beside the one that it belongs to: remove run_next between them"
 
 // files names the state file and the copies that the tool makes of it.
 func (l loan) files() []string {
@@ -93,11 +104,58 @@ func (r *Run) ReadState(name string) ([]byte, error) {
 
 // PlaceState puts state at name in the checkout, or with nil leaves no file there.
 func (r *Run) PlaceState(name string, state []byte) error {
+	lending.Lock()
+	defer lending.Unlock()
+	if l, _ := readLoan(r.loanFile(name)); len(l.Readers) > 0 {
+		return fmt.Errorf(notBeside, name)
+	}
+	return r.lend(name, nil, state)
+}
+
+// LendOutputs is PlaceState for an action that only reads the file. Several can at once.
+func (r *Run) LendOutputs(name string, reader uuid.UUID, state []byte) error {
+	lending.Lock()
+	defer lending.Unlock()
+	l, err := readLoan(r.loanFile(name))
+	if err != nil {
+		return r.lend(name, []uuid.UUID{reader}, state)
+	}
+	if placed, _ := r.ReadState(name); len(l.Readers) == 0 {
+		return fmt.Errorf(notBeside, name)
+	} else if !bytes.Equal(placed, state) {
+		return fmt.Errorf("the outputs in %s have changed while another action of this run reads them: retry the run", name)
+	}
+	l.Readers = append(l.Readers, reader)
+	return r.saveLoan(l)
+}
+
+// ReturnOutputs undoes LendOutputs, once the last reader has ended.
+func (r *Run) ReturnOutputs(name string, reader uuid.UUID) error {
+	lending.Lock()
+	defer lending.Unlock()
+	l, _ := readLoan(r.loanFile(name))
+	if !slices.Contains(l.Readers, reader) {
+		return nil
+	}
+	if l.Readers = slices.DeleteFunc(l.Readers, func(id uuid.UUID) bool { return id == reader }); len(l.Readers) > 0 {
+		return r.saveLoan(l)
+	}
+	return r.endLoan(l)
+}
+
+func (r *Run) lend(name string, readers []uuid.UUID, state []byte) error {
 	committed, err := r.CommittedState(name)
 	if err != nil {
 		return err
 	}
-	l := loan{Path: name, Committed: committed}
+	l := loan{Path: name, Committed: committed, Readers: readers}
+	if err := r.saveLoan(l); err != nil {
+		return err
+	}
+	return r.setState(l, state)
+}
+
+func (r *Run) saveLoan(l loan) error {
 	record, err := json.Marshal(l)
 	if err != nil {
 		return err
@@ -105,24 +163,27 @@ func (r *Run) PlaceState(name string, state []byte) error {
 	if err := os.MkdirAll(filepath.Join(r.dir, statesDir), 0o700); err != nil {
 		return err
 	}
-	if err := replaceFile(r.loanFile(name), record); err != nil {
-		return err
-	}
-	return r.setState(l, state)
+	return replaceFile(r.loanFile(l.Path), record)
 }
 
 // WithdrawState undoes PlaceState: the state and its backup go, and a committed file comes back.
 func (r *Run) WithdrawState(name string) error {
+	lending.Lock()
+	defer lending.Unlock()
 	l, err := readLoan(r.loanFile(name))
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || len(l.Readers) > 0 {
 		return nil
 	} else if err != nil {
 		l = loan{Path: name} // A power cut emptied the record. The clear copy must still go.
 	}
+	return r.endLoan(l)
+}
+
+func (r *Run) endLoan(l loan) error {
 	if err := r.setState(l, l.Committed); err != nil {
 		return err
 	}
-	return os.Remove(r.loanFile(name))
+	return os.Remove(r.loanFile(l.Path))
 }
 
 func (r *Run) setState(l loan, state []byte) error {

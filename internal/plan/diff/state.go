@@ -32,6 +32,8 @@ type stateModule struct {
 type stateObject struct {
 	Address         string          `json:"address"`
 	Type            string          `json:"type"`
+	Mode            string          `json:"mode"`
+	Name            string          `json:"name"`
 	Index           json.RawMessage `json:"index"`
 	DeposedKey      string          `json:"deposed_key"`
 	Tainted         bool            `json:"tainted"`

@@ -25,6 +25,17 @@ const pullAdvice = "use terraform.tfstate, or the output of `tofu state pull`"
 // Normalise returns a state file as UTF-8 without a BOM, which is all that the tools read.
 func Normalise(raw []byte) []byte { return text.Decode(raw) }
 
+// Blank is the first version of a state that is made for a person to work on.
+const Blank = `{"version":4,"serial":1,"lineage":"blank","outputs":{},"resources":[]}`
+
+// ForTool returns nothing for Blank, since a tool that is set to encrypt would refuse it.
+func ForTool(raw []byte) []byte {
+	if string(bytes.TrimSpace(raw)) == Blank {
+		return nil
+	}
+	return Normalise(raw)
+}
+
 type stateFile struct {
 	Version   int    `json:"version"`
 	Lineage   string `json:"lineage"`

@@ -4,6 +4,7 @@ package value
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -204,3 +205,6 @@ func commonSteps(a, b api.Path) (n int) {
 	}
 	return n
 }
+
+// Digest is the same for two JSON texts of the same value.
+func Digest(raw []byte) string { return fmt.Sprintf("%x", sha256.Sum256(Encode(Decode(raw)))) }

@@ -1,4 +1,4 @@
-package tool
+package tfconfig
 
 import (
 	"github.com/hashicorp/hcl/v2"

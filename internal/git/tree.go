@@ -1,0 +1,120 @@
+package git
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"path"
+)
+
+// maxTreeFileBytes bounds a file that is read from a Tree.
+const maxTreeFileBytes = 16 << 20
+
+// Tree is the files of a commit, read from the cache as they are asked for. It follows no link, and enters no submodule.
+type Tree struct {
+	objects *objects
+	// ids has the object of each entry of the directories that were listed.
+	ids map[string]string
+	// failure is git's first, after which its answers cannot be told apart.
+	failure error
+}
+
+// ReadTree calls read with a commit's files. It fails if git did, whatever read made of that.
+func (c *Client) ReadTree(ctx context.Context, key string, r Remote, commit string, read func(*Tree) error) error {
+	a, err := c.access(r)
+	if err := errors.Join(err, checkCommit(commit)); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, workTimeout)
+	defer cancel()
+	return c.use(key, func(ca *cache) error {
+		if err := ca.ensure(ctx, a, commit); err != nil {
+			return err
+		}
+		objects, err := ca.openObjects(ctx)
+		if err != nil {
+			return err
+		}
+		t := &Tree{objects: objects, ids: map[string]string{".": commit + "^{tree}"}}
+		err = read(t)
+		return cmp.Or(objects.stop(), t.failure, err)
+	})
+}
+
+// ReadDir takes the root, or a directory whose parent has been listed.
+func (t *Tree) ReadDir(dir string) ([]fs.DirEntry, error) {
+	var entries []entry
+	if t.failure == nil {
+		entries, t.failure = t.objects.tree(t.ids[dir])
+	}
+	listed := make([]fs.DirEntry, len(entries))
+	for i, e := range entries {
+		listed[i], t.ids[path.Join(dir, e.name)] = e, e.id
+	}
+	return listed, t.failure
+}
+
+// ReadFile takes a file whose directory has been listed.
+func (t *Tree) ReadFile(name string) ([]byte, error) {
+	var size int64
+	if t.failure == nil {
+		size, t.failure = t.objects.request(t.ids[name], "blob")
+	}
+	if t.failure != nil {
+		return nil, t.failure
+	}
+	if size > maxTreeFileBytes {
+		t.failure = t.objects.copyTo(io.Discard, size)
+		return nil, failf(ErrTooLarge, "it has more than %d MiB", maxTreeFileBytes>>20)
+	}
+	var content bytes.Buffer
+	t.failure = t.objects.copyTo(&content, size)
+	return content.Bytes(), t.failure
+}
+
+func (t *Tree) ReadLink(name string) (string, error) {
+	target, err := t.ReadFile(name)
+	return string(target), err
+}
+
+func (e entry) Name() string { return e.name }
+
+func (e entry) IsDir() bool { return e.Type().IsDir() }
+
+// Type is fs.ModeIrregular for a submodule.
+func (e entry) Type() fs.FileMode {
+	switch e.mode & modeKind {
+	case modeFolder:
+		return fs.ModeDir
+	case modeLink:
+		return fs.ModeSymlink
+	case modeSubmodule:
+		return fs.ModeIrregular
+	default:
+		return 0
+	}
+}
+
+func (e entry) Info() (fs.FileInfo, error) { return nil, errors.ErrUnsupported }
+
+// IsAncestor reports whether the commit older is newer itself, or in its history.
+func (c *Client) IsAncestor(ctx context.Context, key string, r Remote, older, newer string) (is bool, err error) {
+	a, err := c.access(r)
+	if err := errors.Join(err, checkCommit(older), checkCommit(newer)); err != nil {
+		return false, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, workTimeout)
+	defer cancel()
+	err = c.use(key, func(ca *cache) error {
+		if err := ca.ensure(ctx, a, newer); err != nil {
+			return err
+		}
+		start, err := ca.startOfChange(ctx, a, older, newer, false)
+		is = start != ""
+		return err
+	})
+	return is, err
+}

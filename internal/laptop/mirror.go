@@ -1,0 +1,130 @@
+package laptop
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/planward/planward/internal/stack"
+	"github.com/planward/planward/internal/tfconfig"
+)
+
+const (
+	// overrideFile comes after every other by its name, and so its backend holds.
+	overrideFile = "zzz_planward_override.tf"
+	lockFile     = ".terraform.lock.hcl"
+)
+
+// Mirror stands in for a directory of a clone. It links to that one's files and to all around it, so that
+// relative paths lead where they should, while .terraform and the backend's settings stay out of the clone.
+type Mirror struct {
+	// Dir is where a command runs.
+	Dir        string
+	temp, real string
+}
+
+// NewMirror takes a clean path from the clone's root.
+func NewMirror(root, dir string) (*Mirror, error) {
+	root, err := filepath.Abs(root)
+	if err != nil {
+		return nil, err
+	}
+	// With only the override file, the tool would plan to destroy everything.
+	switch backend, found := stack.Backend(os.DirFS(root).(stack.Files), dir); {
+	case !found:
+		return nil, fmt.Errorf("%s has no .tf files: run this in your clone, and give --dir from its root", filepath.Join(root, dir))
+	case backend != tfconfig.LocalBackend:
+		return nil, fmt.Errorf("%s declares the backend %q, so Planward does not keep its state: run the command there as it is", dir, backend)
+	}
+	m := &Mirror{real: root}
+	if m.temp, err = os.MkdirTemp("", "planward-exec-"); err != nil {
+		return nil, err
+	}
+	if err := m.build(dir); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(m.temp))
+	}
+	return m, nil
+}
+
+func (m *Mirror) build(dir string) error {
+	m.Dir = m.temp
+	for step := range strings.SplitSeq(dir, "/") {
+		if step == "." {
+			break
+		}
+		if err := m.link(func(name string) bool { return name == step }); err != nil {
+			return err
+		}
+		m.Dir, m.real = filepath.Join(m.Dir, step), filepath.Join(m.real, step)
+		if err := os.Mkdir(m.Dir, 0o700); err != nil {
+			return err
+		}
+	}
+	if err := m.link(isScratch); err != nil {
+		return err
+	}
+	if locked, err := os.ReadFile(filepath.Join(m.real, lockFile)); err == nil {
+		if err := os.WriteFile(filepath.Join(m.Dir, lockFile), locked, 0o600); err != nil {
+			return err
+		}
+	}
+	return os.WriteFile(filepath.Join(m.Dir, overrideFile), []byte("terraform {\n  backend \"http\" {}\n}\n"), 0o600)
+}
+
+// isScratch reports whether a name is of what the tool keeps for itself, or of a local copy of the state.
+func isScratch(name string) bool {
+	return slices.Contains([]string{".terraform", lockFile, overrideFile, erroredState}, name) || strings.HasPrefix(name, "terraform.tfstate") || strings.HasSuffix(name, ".backup")
+}
+
+// erroredState is where the tool writes a state that it could not save.
+const erroredState = "errored.tfstate"
+
+func (m *Mirror) link(except func(name string) bool) error {
+	entries, err := os.ReadDir(m.real)
+	for _, e := range entries {
+		if err == nil && !except(e.Name()) {
+			err = os.Symlink(filepath.Join(m.real, e.Name()), filepath.Join(m.Dir, e.Name()))
+		}
+	}
+	return err
+}
+
+// Close removes the mirror. What the command wrote there for the person, such as generated configuration or a state that
+// it could not save, goes to the real directory first, and is returned. If that fails, the mirror stays.
+func (m *Mirror) Close() (kept []string, err error) {
+	entries, err := os.ReadDir(m.Dir)
+	for _, e := range entries {
+		if err != nil || e.Type()&fs.ModeSymlink != 0 || isScratch(e.Name()) && e.Name() != erroredState {
+			continue
+		}
+		from, to := filepath.Join(m.Dir, e.Name()), filepath.Join(m.real, e.Name())
+		if err = copyNew(from, to, e.IsDir()); err == nil {
+			kept = append(kept, to)
+		}
+	}
+	if err != nil {
+		return kept, fmt.Errorf("what the command wrote is left in %s: %w", m.Dir, err)
+	}
+	return kept, os.RemoveAll(m.temp)
+}
+
+// copyNew overwrites nothing.
+func copyNew(from, to string, isDir bool) error {
+	if isDir {
+		return os.CopyFS(to, os.DirFS(from))
+	}
+	content, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	return errors.Join(err, file.Close())
+}

@@ -1,0 +1,152 @@
+package stack
+
+import (
+	"cmp"
+	"path"
+	"path/filepath"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/planward/planward/internal/tfconfig"
+)
+
+const (
+	unitFile = "terragrunt.hcl"
+	// maxUnitFiles bounds the files that one unit includes and reads.
+	maxUnitFiles = 100
+)
+
+// readUnit adds a unit's file, and those that it includes or reads.
+func (r *reader) readUnit() {
+	seen := map[string]bool{}
+	for queue := []string{path.Join(r.dir, unitFile)}; len(queue) > 0; queue = queue[1:] {
+		name := path.Clean(queue[0])
+		if seen[name] {
+			continue
+		}
+		if seen[name] = true; len(seen) > maxUnitFiles {
+			r.unsure = cmp.Or(r.unsure, "it includes too many files")
+			return
+		}
+		queue = append(queue, r.readUnitFile(name)...)
+	}
+	for i, read := range r.reads {
+		if read.Unit != "" { // Only now are all uses of its outputs known.
+			r.reads[i] = r.newRead(read.Name, read.mocked)
+			r.reads[i].Unit = read.Unit
+		}
+	}
+}
+
+// readUnitFile returns the further files that this one names.
+func (unit *reader) readUnitFile(name string) (further []string) {
+	f := unit.finder
+	unit.paths = append(unit.paths, repositoryMark+"/"+name)
+	config, _ := tfconfig.ReadModule(f.tree, ".", nil)
+	file, known := f.included[name]
+	if !known {
+		var err error
+		if file, err = config.ReadFile(name); err != nil {
+			if f.tree.resolve(name).exists {
+				unit.unsure = cmp.Or(unit.unsure, err.Error())
+			}
+			return nil
+		}
+		if path.Dir(name) != unit.dir {
+			f.included[name] = file
+		}
+	}
+	config.Blocks = tfconfig.BlocksOf(file.Body, tfconfig.FileSchema)
+	r := &reader{module: unit.module, finder: f, config: config, builtins: unit.unitBuiltins(path.Dir(name)), used: unit.used}
+	r.scanFile(file)
+	body, native := file.Body.(*hclsyntax.Body)
+	if !native || file.Broken {
+		return nil
+	}
+	// What is not known has made the unit unsure.
+	pathOf := func(expr hcl.Expression) (string, bool) {
+		text, whole := r.evaluation(false).Start(expr)
+		if !whole {
+			r.doubt(expr.Range(), "a path is computed")
+		}
+		return path.Clean(inRepository(text, r.dir)), whole
+	}
+	_ = hclsyntax.VisitAll(body, func(node hclsyntax.Node) hcl.Diagnostics {
+		var named hcl.Expression
+		switch node := node.(type) {
+		case *hclsyntax.FunctionCallExpr:
+			if node.Name == "read_terragrunt_config" && len(node.Args) > 0 {
+				named = node.Args[0]
+			}
+		case *hclsyntax.Block:
+			named = r.addUnitBlock(node, pathOf)
+		}
+		if named != nil {
+			if name, ok := pathOf(named); ok {
+				further = append(further, name)
+			}
+		}
+		return nil
+	})
+	return further
+}
+
+// addUnitBlock returns the path of an include.
+func (r *reader) addUnitBlock(block *hclsyntax.Block, pathOf func(hcl.Expression) (string, bool)) hcl.Expression {
+	attribute := func(name string) hcl.Expression { return tfconfig.Attribute(block.Body, name) }
+	var read Read
+	var units []hcl.Expression
+	switch {
+	case block.Type == "include":
+		return attribute("path")
+	case block.Type == "terraform" && attribute("source") != nil:
+		r.addCall(attribute("source"))
+	case block.Type == "dependency" && len(block.Labels) > 0 && attribute("config_path") != nil:
+		read.Name, units = block.Labels[0], []hcl.Expression{attribute("config_path")}
+		read.mocked = attribute("mock_outputs") != nil
+	case block.Type == "dependencies" && attribute("paths") != nil:
+		units, _ = hcl.ExprList(attribute("paths"))
+	}
+	for _, expr := range units {
+		if dir, ok := pathOf(expr); ok {
+			read.Unit = dir
+			r.reads = append(r.reads, read)
+		}
+	}
+	return nil
+}
+
+// unitBuiltins are Terragrunt's functions of paths, for a file in fileDir.
+func (r *reader) unitBuiltins(fileDir string) *hcl.EvalContext {
+	constant := func(text string) function.Function {
+		return textFunction(func([]string) (string, bool) { return text, true })
+	}
+	between := func(from, to string) function.Function {
+		way, _ := filepath.Rel(from, to)
+		return constant(way)
+	}
+	unitDir := constant(repositoryMark + "/" + r.dir)
+	functions := map[string]function.Function{
+		"abspath": abspath, "get_terragrunt_dir": unitDir, "get_original_terragrunt_dir": unitDir, "get_repo_root": constant(repositoryMark),
+		"get_path_to_repo_root": between(r.dir, "."), "get_path_from_repo_root": constant(r.dir),
+		"dirname": textFunction(func(args []string) (string, bool) { return path.Dir(path.Join(args...)), len(args) == 1 }),
+		"find_in_parent_folders": textFunction(func(args []string) (string, bool) {
+			for dir := r.dir; dir != "."; {
+				dir = path.Dir(dir)
+				// A file that appears nearer would be found instead.
+				name := path.Join(dir, append(args, unitFile)[0])
+				if r.paths = append(r.paths, repositoryMark+"/"+name); r.finder.tree.resolve(name).exists {
+					return repositoryMark + "/" + name, true
+				}
+			}
+			return path.Join(args[min(len(args), 1):]...), len(args) == 2
+		}),
+	}
+	if fileDir != r.dir {
+		functions["get_parent_terragrunt_dir"] = constant(repositoryMark + "/" + fileDir)
+		functions["path_relative_to_include"], functions["path_relative_from_include"] = between(fileDir, r.dir), between(r.dir, fileDir)
+	}
+	return &hcl.EvalContext{Functions: functions}
+}

@@ -1,0 +1,158 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/riverqueue/river"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/run"
+	"github.com/planward/planward/internal/stack"
+)
+
+// QueueStacks has the jobs that start and order stacks. They take no worker from the runs.
+const QueueStacks = "stacks"
+
+// manyAttempts keeps a job that runs wait for from ever being given up.
+const manyAttempts = 30_000
+
+// DoBatches is the job that does a template's pending batches, oldest first.
+type DoBatches struct {
+	TemplateID int64 `json:"template_id"`
+}
+
+func (DoBatches) Kind() string { return "do_batches" }
+func (DoBatches) InsertOpts() river.InsertOpts {
+	return river.InsertOpts{Queue: QueueStacks, MaxAttempts: manyAttempts}
+}
+
+// FollowStackRun is the job that does what a stack's run means for the later stacks. BatchID is 0 for a run that was started alone.
+type FollowStackRun struct {
+	RunID   int64 `json:"run_id"`
+	BatchID int64 `json:"batch_id"`
+}
+
+func (FollowStackRun) Kind() string                 { return "follow_stack_run" }
+func (FollowStackRun) InsertOpts() river.InsertOpts { return DoBatches{}.InsertOpts() }
+
+// Batch is what one push, pull request or request asks of a template. Without a Trigger in its Request, it only finds the stacks.
+type Batch struct {
+	ID, TemplateID int64
+	// Key, unless it is empty, makes the same request twice one batch. DeliveryID is 0 where no forge asked.
+	Key        string
+	DeliveryID int64
+	Request    run.Request `db:"-"`
+	Attempts   int
+	Done       bool
+	Revision   string
+	Order      stack.Order `db:"-"`
+}
+
+// CreateBatch gives b its id. One that is not Done gets a job.
+func (q *Queries) CreateBatch(ctx context.Context, b *Batch) error {
+	request, err := json.Marshal(b.Request)
+	if err != nil {
+		return err
+	}
+	b.ID, err = value[int64](ctx, q, `INSERT INTO batches (template_id, key, delivery_id, ref, request, done) VALUES ($1, nullif($2, ''), $3, $4, $5, $6) RETURNING id`,
+		b.TemplateID, b.Key, b.DeliveryID, b.Request.Ref, request, b.Done)
+	if err != nil || b.Done {
+		return err
+	}
+	return q.Enqueue(ctx, DoBatches{TemplateID: b.TemplateID})
+}
+
+func (q *Queries) UpdateBatch(ctx context.Context, b *Batch) error {
+	order, err := json.Marshal(b.Order)
+	if err != nil {
+		return err
+	}
+	return q.change(ctx, `UPDATE batches SET attempts = $2, done = $3, revision = $4, stack_order = $5 WHERE id = $1`, b.ID, b.Attempts, b.Done, b.Revision, order)
+}
+
+func (q *Queries) FindBatch(ctx context.Context, id int64) (*Batch, error) {
+	return q.findBatch(ctx, `id = $1`, id)
+}
+
+func (q *Queries) FindBatchByKey(ctx context.Context, templateID int64, key string) (*Batch, error) {
+	return q.findBatch(ctx, `template_id = $1 AND key = $2`, templateID, key)
+}
+
+// FindPendingBatch returns the oldest.
+func (q *Queries) FindPendingBatch(ctx context.Context, templateID int64) (*Batch, error) {
+	return q.findBatch(ctx, `template_id = $1 AND NOT done ORDER BY id LIMIT 1`, templateID)
+}
+
+// FindLastEventBatch returns the newest that a forge's event on that ref has led to.
+func (q *Queries) FindLastEventBatch(ctx context.Context, templateID int64, ref string) (*Batch, error) {
+	return q.findBatch(ctx, `template_id = $1 AND ref = $2 AND delivery_id <> 0 AND revision <> '' ORDER BY id DESC LIMIT 1`, templateID, ref)
+}
+
+func (q *Queries) findBatch(ctx context.Context, where string, args ...any) (*Batch, error) {
+	row, err := one[struct {
+		Batch
+		RequestJSON, OrderJSON []byte
+	}](ctx, q, `SELECT id, template_id, coalesce(key, '') AS key, delivery_id, request AS request_json, attempts, done, revision, stack_order AS order_json
+		FROM batches WHERE `+where, args...)
+	if err != nil {
+		return nil, err
+	}
+	return &row.Batch, errors.Join(json.Unmarshal(row.RequestJSON, &row.Request), json.Unmarshal(row.OrderJSON, &row.Order))
+}
+
+// AddBatchRun takes the version of the run's pipeline, or 0 if the run sets variables.
+func (q *Queries) AddBatchRun(ctx context.Context, batchID, runID int64, directory string, version int64) error {
+	return q.exec(ctx, `INSERT INTO batch_runs VALUES ($1, $2, $3, $4) ON CONFLICT (run_id) DO UPDATE SET batch_id = $2`, runID, batchID, directory, version)
+}
+
+func (q *Queries) MarkFollowed(ctx context.Context, runID int64) error {
+	return q.exec(ctx, `UPDATE batch_runs SET followed = true WHERE run_id = $1`, runID)
+}
+
+// BatchRun is what ordering needs of a run.
+type BatchRun struct {
+	RunID, PipelineID int64
+	Directory, Awaits string
+	Status            api.Status
+	Followed          bool
+}
+
+func (q *Queries) FindBatchRuns(ctx context.Context, batchID int64) ([]BatchRun, error) {
+	return all[BatchRun](ctx, q, `SELECT b.run_id, r.pipeline_id, b.directory, r.awaits, r.status, b.followed
+		FROM batch_runs b JOIN runs r ON r.id = b.run_id WHERE b.batch_id = $1 ORDER BY r.id`, batchID)
+}
+
+// FindRunsOfBatch returns them whole, in the order in which they were started.
+func (q *Queries) FindRunsOfBatch(ctx context.Context, batchID int64) ([]*Run, error) {
+	return q.findRuns(ctx, `WHERE r.id IN (SELECT run_id FROM batch_runs WHERE batch_id = $1) ORDER BY r.id`, batchID)
+}
+
+// NewestRun is a pipeline's newest run that is not a pull request's. It is zero without one.
+type NewestRun struct {
+	ID       int64
+	Revision string
+	// HasCommit says that this or an earlier one is of the commit that was asked about.
+	HasCommit bool
+}
+
+func (q *Queries) FindNewestRun(ctx context.Context, pipelineID int64, commit string) (NewestRun, error) {
+	newest, err := one[NewestRun](ctx, q, `SELECT id, revision, EXISTS (SELECT FROM runs WHERE pipeline_id = $1 AND trigger <> $2 AND revision = $3) AS has_commit
+		FROM runs WHERE pipeline_id = $1 AND trigger <> $2 ORDER BY id DESC LIMIT 1`, pipelineID, api.TriggerPullRequest, commit)
+	return newest, IgnoreNotFound(err)
+}
+
+// SetHookOutcomes puts what came of a delivery for a template in place of the line that it had.
+func (q *Queries) SetHookOutcomes(ctx context.Context, deliveryID, templateID int64, outcomes []api.HookOutcome) error {
+	d, err := value[api.HookDelivery](ctx, q, `SELECT detail FROM hook_deliveries WHERE id = $1 FOR UPDATE`, deliveryID)
+	if err != nil {
+		return IgnoreNotFound(err)
+	}
+	d.Pipelines = append(slices.DeleteFunc(d.Pipelines, func(o api.HookOutcome) bool { return o.PipelineID == templateID }), outcomes...)
+	if d.Reason = ""; !slices.ContainsFunc(d.Pipelines, func(o api.HookOutcome) bool { return o.ExecutionID != 0 }) {
+		d.Reason = outcomes[0].Reason
+	}
+	return q.exec(ctx, `UPDATE hook_deliveries SET detail = $2 WHERE id = $1`, deliveryID, d)
+}

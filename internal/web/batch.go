@@ -1,0 +1,96 @@
+package web
+
+import (
+	"strconv"
+
+	"github.com/planward/planward/api"
+	"github.com/planward/planward/internal/fault"
+	"github.com/planward/planward/internal/service"
+)
+
+// gatesPerPage bounds the diffs that one page reads.
+const gatesPerPage = 10
+
+// othersAtOnce is how many of a plan's changes that destroy nothing are listed. A link leads to the rest.
+const othersAtOnce = 20
+
+type batchPage struct {
+	frame
+	*service.Batch
+	Self string
+	// Waiting is a page of the runs that wait at a gate.
+	Waiting []*runPage
+	Pager   pager
+}
+
+func (s *server) showBatch(r *request) error { return s.renderBatch(r, nil) }
+
+func (s *server) renderBatch(r *request, refusal error) error {
+	id, _ := strconv.ParseInt(r.PathValue("batch"), 10, 64) // No batch has the id 0.
+	batch, err := s.FindBatch(r.Context(), r.caller, r.at, id)
+	if err != nil {
+		return err
+	}
+	page := batchPage{frame: s.frame(r, "Stacks of "+batch.Template.Name), Batch: batch, Self: r.with()}
+	var waiting []api.Execution
+	for _, e := range batch.Executions {
+		if page.Poll = page.Poll || !e.Status.Ended() && refusal == nil; e.Status == api.StatusWaiting {
+			waiting = append(waiting, e)
+		}
+	}
+	waiting, numbers := cut(waiting, r.pageNumber("page"), gatesPerPage)
+	page.Pager = r.pager("page", "gates", numbers)
+	for _, e := range waiting {
+		ofRun := *r
+		ofRun.at.PipelineID, ofRun.at.RunID = e.Pipeline.ID, e.ID
+		run := &runPage{}
+		if run.Run, err = s.FindRunOverview(r.Context(), r.caller, ofRun.at); err != nil {
+			return err
+		}
+		if run.Gates, err = s.gates(&ofRun, run); err != nil {
+			return err
+		}
+		if err := s.listOthers(&ofRun, run.Gates); err != nil {
+			return err
+		}
+		if r.field("run") == strconv.FormatInt(e.ID, 10) {
+			run.Comment = r.field("comment")
+		}
+		page.Waiting = append(page.Waiting, run)
+	}
+	s.refuse(r, &page.frame, refusal)
+	return r.render(page.status, "batch", page)
+}
+
+func (s *server) listOthers(r *request, gates []*gateView) error {
+	for _, gate := range gates {
+		for i := range gate.Covered {
+			plan := &gate.Covered[i]
+			detail, err := s.FindDiff(r.Context(), r.caller, r.atStep(plan.ActionExecutionID))
+			if err != nil {
+				return err
+			}
+			if doc := detail.TerraformPlan; doc != nil {
+				rows := ordered(doc.Resources, func(row *api.Resource) bool { return !row.ChangeType.Destroys() })
+				plan.MoreOthers = max(len(rows)-othersAtOnce, 0)
+				plan.Others = newRows(r, detail).views(rows[:len(rows)-plan.MoreOthers])
+			}
+		}
+	}
+	return nil
+}
+
+// decideInBatch approves or rejects the one gate that the form names.
+func (s *server) decideInBatch(r *request) error {
+	at := r.at
+	at.PipelineID, _ = strconv.ParseInt(r.field("pipeline"), 10, 64) // What is no id names no run.
+	at.RunID, _ = strconv.ParseInt(r.field("run"), 10, 64)
+	req := api.OperationRequest{Operation: api.Operation(r.field("operation")), Comment: r.field("comment"), ActionExecutionID: r.field("action_execution_id")}
+	if req.ActionExecutionID == "" {
+		return s.renderBatch(r, fault.Invalid("the form names no approval: reload the page and try again"))
+	}
+	if _, err := s.Operate(r.Context(), r.caller, at, req); err != nil {
+		return s.renderBatch(r, err)
+	}
+	return r.redirect(r.with())
+}
