@@ -78,7 +78,6 @@ func TestMonorepoOnAWS(t *testing.T) {
 	h.Contains(t, module.Runs["envs/firewall"].Now().WaitingFor, "envs/staging")
 	for dir := range strings.FieldsSeq(module.Order) {
 		module.Runs[dir].Approve()
-		t.Log(dir, h.Rows(module.Runs[dir].Step("Apply")))
 		h.Equal(t, "the VPC of "+dir, h.Rows(module.Runs[dir].Step("Apply"))[vpc], "UPDATE APPLIED")
 	}
 }
