@@ -47,7 +47,22 @@ func (c *stateCommands) exec(project api.ProjectClient, args []string) error {
 			printLine(c.stderr, "Warning: %v", err)
 		}
 	}()
-	state, err := c.findOrMakeState(project, dir)
+	states, err := c.states(project)
+	if err != nil {
+		return err
+	}
+	state, err := c.findOrMakeState(project, states, dir)
+	if err != nil {
+		return err
+	}
+	err = mirror.LendOutputs(dir, func(dir, workspace string) ([]byte, error) {
+		for _, s := range states {
+			if s.WorkingDirectory == dir && s.TFWorkspace == workspace && s.Version > 0 {
+				return project.DownloadState(c.ctx, s.ID, s.Version)
+			}
+		}
+		return nil, nil
+	})
 	if err != nil {
 		return err
 	}
@@ -107,11 +122,7 @@ func runPassingSignals(cmd *exec.Cmd) error {
 }
 
 // findOrMakeState makes an empty one where there is none, as for the first import into a new directory.
-func (c *stateCommands) findOrMakeState(project api.ProjectClient, dir string) (*api.State, error) {
-	states, err := c.states(project)
-	if err != nil {
-		return nil, err
-	}
+func (c *stateCommands) findOrMakeState(project api.ProjectClient, states []api.State, dir string) (*api.State, error) {
 	if c.artifact != "" {
 		dir = ""
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/planward/planward/internal/plan/statefile"
 	"github.com/planward/planward/internal/stack"
 	"github.com/planward/planward/internal/tfconfig"
 )
@@ -23,8 +24,11 @@ const (
 // relative paths lead where they should, while .terraform and the backend's settings stay out of the clone.
 type Mirror struct {
 	// Dir is where a command runs.
-	Dir        string
-	temp, real string
+	Dir string
+	// root is the clone's, and real is the directory in it that Dir stands in for.
+	temp, root, real string
+	// lent has the files of LendOutputs, and the directories above them.
+	lent []string
 }
 
 // NewMirror takes a clean path from the clone's root.
@@ -40,7 +44,7 @@ func NewMirror(root, dir string) (*Mirror, error) {
 	case backend != tfconfig.LocalBackend:
 		return nil, fmt.Errorf("%s declares the backend %q, so Planward does not keep its state: run the command there as it is", dir, backend)
 	}
-	m := &Mirror{real: root}
+	m := &Mirror{root: root, real: filepath.Join(root, dir)}
 	if m.temp, err = os.MkdirTemp("", "planward-exec-"); err != nil {
 		return nil, err
 	}
@@ -51,20 +55,17 @@ func NewMirror(root, dir string) (*Mirror, error) {
 }
 
 func (m *Mirror) build(dir string) error {
-	m.Dir = m.temp
-	for step := range strings.SplitSeq(dir, "/") {
-		if step == "." {
-			break
-		}
-		if err := m.link(func(name string) bool { return name == step }); err != nil {
-			return err
-		}
-		m.Dir, m.real = filepath.Join(m.Dir, step), filepath.Join(m.real, step)
-		if err := os.Mkdir(m.Dir, 0o700); err != nil {
-			return err
+	m.Dir = filepath.Join(m.temp, dir)
+	if err := errors.Join(m.link("."), m.open(dir)); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(m.Dir)
+	for _, e := range entries {
+		if isScratch(e.Name()) {
+			err = errors.Join(err, os.Remove(filepath.Join(m.Dir, e.Name())))
 		}
 	}
-	if err := m.link(isScratch); err != nil {
+	if err != nil {
 		return err
 	}
 	if locked, err := os.ReadFile(filepath.Join(m.real, lockFile)); err == nil {
@@ -83,14 +84,72 @@ func isScratch(name string) bool {
 // erroredState is where the tool writes a state that it could not save.
 const erroredState = "errored.tfstate"
 
-func (m *Mirror) link(except func(name string) bool) error {
-	entries, err := os.ReadDir(m.real)
+// link fills a directory of the mirror with links to what the clone has there.
+func (m *Mirror) link(dir string) error {
+	entries, err := os.ReadDir(filepath.Join(m.root, dir))
 	for _, e := range entries {
-		if err == nil && !except(e.Name()) {
-			err = os.Symlink(filepath.Join(m.real, e.Name()), filepath.Join(m.Dir, e.Name()))
+		if err == nil {
+			err = os.Symlink(filepath.Join(m.root, dir, e.Name()), filepath.Join(m.temp, dir, e.Name()))
 		}
 	}
 	return err
+}
+
+// open makes dir and those above it the mirror's own, so that what is written there stays out of the clone.
+func (m *Mirror) open(dir string) error {
+	if dir == "." {
+		return nil
+	}
+	if err := m.open(filepath.Dir(dir)); err != nil {
+		return err
+	}
+	own := filepath.Join(m.temp, dir)
+	switch info, err := os.Lstat(own); {
+	case err != nil:
+		return os.Mkdir(own, 0o700)
+	case info.IsDir():
+		return nil
+	}
+	return errors.Join(os.Remove(own), os.Mkdir(own, 0o700), m.link(dir))
+}
+
+// LendOutputs serves each terraform_remote_state that reads another directory's local state. keptState returns nil where there is none.
+func (m *Mirror) LendOutputs(dir string, keptState func(dir, workspace string) ([]byte, error)) error {
+	files := os.DirFS(m.root).(stack.Files)
+	for _, read := range stack.Reads(files, stack.Use{Directory: dir}) {
+		if !filepath.IsLocal(read.File) {
+			continue
+		}
+		owner, workspace := stack.Owner(files, read.File)
+		if owner == dir {
+			continue
+		}
+		state, err := keptState(owner, workspace)
+		if err != nil {
+			return err
+		}
+		outputs, err := statefile.ReadOutputs(state)
+		if state == nil || err != nil {
+			continue // The tool says that it finds none, if it needs it.
+		}
+		if state, err = outputs.File("outputs of " + owner); err != nil {
+			return err
+		}
+		if err := m.open(filepath.Dir(read.File)); err != nil {
+			return err
+		}
+		lent := filepath.Join(m.temp, read.File)
+		for name := lent; name != m.temp; name = filepath.Dir(name) {
+			m.lent = append(m.lent, name)
+		}
+		if err := os.RemoveAll(lent); err != nil { // It may be a link to a file of the clone.
+			return err
+		}
+		if err := os.WriteFile(lent, state, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Close removes the mirror. What the command wrote there for the person, such as generated configuration or a state that
@@ -102,6 +161,9 @@ func (m *Mirror) Close() (kept []string, err error) {
 			continue
 		}
 		from, to := filepath.Join(m.Dir, e.Name()), filepath.Join(m.real, e.Name())
+		if slices.Contains(m.lent, from) {
+			continue
+		}
 		if err = copyNew(from, to, e.IsDir()); err == nil {
 			kept = append(kept, to)
 		}

@@ -169,7 +169,15 @@ func testEncryptedState(t *testing.T, s *h.Server) {
 }
 
 func testExec(t *testing.T, s *h.Server, tool string) {
-	p := s.NewProject(t, h.Files{"infra/main.tf": `module "m" { source = "../m" }`, "m/main.tf": resourceA})
+	p := s.NewProject(t, h.Files{"m/main.tf": resourceA, "net/main.tf": `output "id" { value = "of-the-network" }`, "infra/main.tf": `
+module "m" { source = "../m" }
+data "terraform_remote_state" "net" {
+  backend = "local"
+  config  = { path = "../net/terraform.tfstate" }
+}
+output "net" { value = data.terraform_remote_state.net.outputs.id }
+`})
+	p.NewPipeline(strings.ReplaceAll(infraPlan+infraApply, "infra", "net")).Run(api.StatusSuccessful)
 	clone := filepath.Join(t.TempDir(), "clone")
 	h.Output(t, "git", "clone", p.Repo.Path, clone)
 	sh := newShell(t, s, "PATH="+os.Getenv("PATH"), "HOME="+t.TempDir(), "CHECKPOINT_DISABLE=1")
@@ -180,7 +188,7 @@ func testExec(t *testing.T, s *h.Server, tool string) {
 		h.Equal(t, fmt.Sprintf("the exit code of %q, which said %s", args, out), cmd.ProcessState.ExitCode(), code)
 		return string(out)
 	}
-	run(2, tool, "plan", "-detailed-exitcode")
+	h.Contains(t, run(2, tool, "plan", "-detailed-exitcode"), "of-the-network")
 	run(0, tool, "import", "module.m.terraform_data.a", "imported-id")
 	h.Contains(t, run(0, tool, "state", "show", "module.m.terraform_data.a"), "imported-id")
 	env := run(0, "env")
