@@ -335,7 +335,7 @@ linters:
         laptop:
           list-mode: strict
           files: ["**/internal/laptop/**", "!$test"]
-          allow: [$gostd, github.com/planward/planward/api, github.com/planward/planward/internal/stack$, github.com/planward/planward/internal/tfconfig$]
+          allow: [$gostd, github.com/planward/planward/api, github.com/planward/planward/internal/plan/statefile$, github.com/planward/planward/internal/stack$, github.com/planward/planward/internal/tfconfig$]
         identity:
           list-mode: strict
           files: ["**/internal/identity/**", "!$test"]
