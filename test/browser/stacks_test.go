@@ -37,4 +37,10 @@ func TestStacksAtAGlanceAndOnOnePage(t *testing.T) {
 	h.Equal(t, "arrows", eval[int](b, `document.querySelectorAll("svg.order path").length`), 2)
 	h.Equal(t, "elements that a directory's name has made", b.texts(".stacks .what i"), []string{})
 	b.look("stacks")
+
+	b.open(l.Saved.HTMLURL)
+	h.Contains(t, b.text("main"), "A template does not run itself", "Start every stack")
+	b.look("template")
+	b.click("#start button")
+	b.await("#runs", "infra/envs/prod/network", "infra/envs/staging/app")
 }
