@@ -84,7 +84,7 @@ func TestWhatTouchesAStack(t *testing.T) {
 		"a module in JSON":   {files: files{"envs/a/m.tf.json": `{"module": {"m": {"source": "../../m"}}}`, "m/m.tf": ""}, touch: "m/m.tf", spare: "README.md"},
 		"as Windows saves":   {files: files{main: "\ufeffmodule \"m\" {\r\n source = \"..\\\\..\\\\m\"\r\n}\r\n", "m/m.tf": ""}, touch: "m/m.tf", spare: "README.md"},
 		"a remote module":    {files: files{main: call("acme/vpc/aws")}, spare: "acme/vpc/aws/main.tf"},
-		"a linked file":      {files: files{main: "", "envs/a/common.tf": "-> ../../shared/c.tf", "shared/c.tf": call("../../m"), "m/m.tf": ""}, touch: "shared/c.tf m/m.tf", spare: "shared/d.tf"},
+		"a linked file":      {files: files{main: "", "envs/a/common.tf": "-> ../../common/c.tf", "common/c.tf": call("../../m"), "m/m.tf": ""}, touch: "common/c.tf m/m.tf", spare: "common/d.tf"},
 		"a linked module":    {files: files{main: call("../../now"), "now": "-> v2", "v2/m.tf": "", "v1/m.tf": ""}, touch: "now v2/m.tf", spare: "v1/m.tf"},
 		"a file by its path": {files: local(`file("${path.module}/../../data/a.json")`), touch: "data/a.json", spare: "data/b.json"},
 		"one of a directory": {files: local(`file("../../data/${var.name}.json")`), touch: "data/b.json", spare: "README.md"},

@@ -11,9 +11,6 @@ import (
 // gatesPerPage bounds the diffs that one page reads.
 const gatesPerPage = 10
 
-// othersAtOnce is how many of a plan's changes that destroy nothing are listed. A link leads to the rest.
-const othersAtOnce = 20
-
 type batchPage struct {
 	frame
 	*service.Batch
@@ -43,14 +40,11 @@ func (s *server) renderBatch(r *request, refusal error) error {
 	for _, e := range waiting {
 		ofRun := *r
 		ofRun.at.PipelineID, ofRun.at.RunID = e.Pipeline.ID, e.ID
-		run := &runPage{}
+		run := &runPage{withoutDiff: true}
 		if run.Run, err = s.FindRunOverview(r.Context(), r.caller, ofRun.at); err != nil {
 			return err
 		}
 		if run.Gates, err = s.gates(&ofRun, run); err != nil {
-			return err
-		}
-		if err := s.listOthers(&ofRun, run.Gates); err != nil {
 			return err
 		}
 		if r.field("run") == strconv.FormatInt(e.ID, 10) {
@@ -60,24 +54,6 @@ func (s *server) renderBatch(r *request, refusal error) error {
 	}
 	s.refuse(r, &page.frame, refusal)
 	return r.render(page.status, "batch", page)
-}
-
-func (s *server) listOthers(r *request, gates []*gateView) error {
-	for _, gate := range gates {
-		for i := range gate.Covered {
-			plan := &gate.Covered[i]
-			detail, err := s.FindDiff(r.Context(), r.caller, r.atStep(plan.ActionExecutionID))
-			if err != nil {
-				return err
-			}
-			if doc := detail.TerraformPlan; doc != nil {
-				rows := ordered(doc.Resources, func(row *api.Resource) bool { return !row.ChangeType.Destroys() })
-				plan.MoreOthers = max(len(rows)-othersAtOnce, 0)
-				plan.Others = newRows(r, detail).views(rows[:len(rows)-plan.MoreOthers])
-			}
-		}
-	}
-	return nil
 }
 
 // decideInBatch approves or rejects the one gate that the form names.

@@ -8,7 +8,6 @@ import (
 	"github.com/planward/planward/internal/auth"
 	"github.com/planward/planward/internal/pipeline"
 	"github.com/planward/planward/internal/plan/render"
-	"github.com/planward/planward/internal/service"
 )
 
 // destroyedAtOnce is how many of a plan's losses an approval lists before the rest open on a click.
@@ -19,6 +18,9 @@ const invokedAtOnce = 10
 
 // findingsAtOnce is how many of a plan's findings an approval lists. A link leads to the rest.
 const findingsAtOnce = 10
+
+// othersAtOnce is how many of a plan's changes that destroy nothing an approval lists. A link leads to the rest.
+const othersAtOnce = 20
 
 // listedByRow are the findings that an approval leaves out, since it lists each of their rows.
 var listedByRow = []string{"DESTROY", "REPLACE", "ACTION_INVOKED"}
@@ -69,7 +71,7 @@ func (s *server) gates(r *request, p *runPage) ([]*gateView, error) {
 		}
 		gate := &gateView{ActionExecution: step, Waiting: step.Status == api.StatusWaiting}
 		if gate.Waiting || step.ActionExecutionID == p.Step.ActionExecutionID {
-			if err := s.cover(r, p.Run, gate); err != nil {
+			if err := s.cover(r, p, gate); err != nil {
 				return nil, err
 			}
 		}
@@ -83,13 +85,13 @@ func (s *server) gates(r *request, p *runPage) ([]*gateView, error) {
 	return append(waiting, decided...), nil
 }
 
-func (s *server) cover(r *request, run *service.RunOverview, gate *gateView) error {
+func (s *server) cover(r *request, p *runPage, gate *gateView) error {
 	for _, id := range gate.Plans {
 		detail, err := s.FindDiff(r.Context(), r.caller, r.atStep(id))
 		if err != nil {
 			return err
 		}
-		plan := coveredPlan{ActionExecution: detail.ActionExecution, Applied: isApplied(run, detail.ActionExecution)}
+		plan := coveredPlan{ActionExecution: detail.ActionExecution, Applied: isApplied(p.Run, detail.ActionExecution)}
 		losses := destroyed(detail)
 		plan.More = max(len(losses)-destroyedAtOnce, 0)
 		plan.Destroyed = newRows(r, detail).views(losses[:len(losses)-plan.More])
@@ -99,6 +101,11 @@ func (s *server) cover(r *request, run *service.RunOverview, gate *gateView) err
 			grave := graveFindings(doc)
 			plan.MoreFindings = max(len(grave)-findingsAtOnce, 0)
 			plan.Findings = grave[:len(grave)-plan.MoreFindings]
+			if p.withoutDiff {
+				others := ordered(doc.Resources, func(row *api.Resource) bool { return !row.ChangeType.Destroys() })
+				plan.MoreOthers = max(len(others)-othersAtOnce, 0)
+				plan.Others = newRows(r, detail).views(others[:len(others)-plan.MoreOthers])
+			}
 		}
 		for i, call := range calls[:min(len(calls), invokedAtOnce)] {
 			plan.Invoked = append(plan.Invoked, newRows(r, detail).invocation(i, call))
@@ -112,7 +119,7 @@ func (s *server) cover(r *request, run *service.RunOverview, gate *gateView) err
 		gate.Unread = gate.Unread || detail.Status != api.StatusSuccessful && detail.Status != api.StatusSkipped
 		gate.Covered = append(gate.Covered, plan)
 	}
-	return s.nameScripts(r, run, gate)
+	return s.nameScripts(r, p.Run, gate)
 }
 
 // graveFindings gives headlines alone, since the links of a whole finding take a pass over every row.

@@ -42,6 +42,8 @@ type runPage struct {
 	Again string
 	// Comment is that of an operation that was refused.
 	Comment string
+	// withoutDiff says that only its gates are shown, and so they list every kind of change.
+	withoutDiff bool
 }
 
 func (s *server) showRun(r *request) error { return s.renderRun(r, nil) }

@@ -4,7 +4,6 @@ package bench
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -27,18 +26,13 @@ func pushToStacks(b *testing.B, count int) func(round int) time.Duration {
 	}
 	// No tool runs: a gate that is approved makes a commit live.
 	l := start(b).NewProject(b, files).NewPipeline("pipeline: infra\nstacks: {directories: [stacks/*]}\nevents: [{type: PUSH}]\nactions:\n" + h.Gate)
-	finish := func(batch h.Batch) {
-		for dir := range strings.FieldsSeq(batch.Order) {
-			batch.Runs[dir].Approve()
-		}
-	}
-	finish(l.StartAll())
+	l.StartAll().ApproveAll()
 	return func(round int) time.Duration {
 		event := l.Project.PushEvent(h.Files{fmt.Sprintf("modules/%d/variables.tf", round): `variable "a" { default = 1 }`})
 		var batch h.Batch
 		took := timed(func() { batch = l.DeliverToStacks(event) })
 		h.Equal(b, "runs", len(batch.Runs), count/50)
-		finish(batch)
+		batch.ApproveAll()
 		return took
 	}
 }

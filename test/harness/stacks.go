@@ -87,3 +87,10 @@ func (r *Run) Approve() *api.Execution {
 	r.Await(api.StatusWaiting)
 	return r.Do(api.OperationApprove, api.StatusSuccessful)
 }
+
+// ApproveAll approves the runs in their order.
+func (b Batch) ApproveAll() {
+	for dir := range strings.FieldsSeq(b.Order) {
+		b.Runs[dir].Approve()
+	}
+}

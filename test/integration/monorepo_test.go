@@ -49,9 +49,7 @@ func TestMonorepoOnAWS(t *testing.T) {
 
 	all := l.StartAll()
 	h.Equal(t, "the order", all.Order, "envs/staging envs/firewall envs/prod")
-	for dir := range strings.FieldsSeq(all.Order) {
-		all.Runs[dir].Approve()
-	}
+	all.ApproveAll()
 	vpcID := h.Exported(all.Runs["envs/staging"].Step("Apply"))["BUDDY_ACTION_TF_OUTPUT_vpc_id"]
 	h.Contains(t, aws.Query(t, "ec2", "DescribeSecurityGroups", "Filter.1.Name", "group-name", "Filter.1.Value.1", "web"), "<vpcId>"+vpcID+"<")
 	h.Equal(t, "runs for a README", l.PushToStacks(h.Files{"README.md": "Hello"}).Order, "")

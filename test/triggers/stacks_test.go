@@ -67,9 +67,7 @@ func testMonorepoExample(t *testing.T, s *h.Server) {
 	waiting := all.Runs["envs/prod/app"].Now()
 	h.Equal(t, "the later run", waiting.Status, api.StatusEnqueued)
 	h.Contains(t, waiting.WaitingFor, "envs/prod/network")
-	for dir := range strings.FieldsSeq(all.Order) {
-		all.Runs[dir].Approve()
-	}
+	all.ApproveAll()
 	h.Contains(t, fmt.Sprint(h.Rows(all.Runs["envs/staging/app"].Step("Apply"))), `server["10.1.1.0/24"]`)
 	h.Equal(t, "the export", h.Exported(all.Runs["envs/prod/network"].Step("Apply"))["BUDDY_ACTION_TF_OUTPUT_subnets"], `["10.0.0.0/24","10.0.1.0/24"]`)
 	outputs := h.Must(l.Stack("envs/prod/network").Outputs(t.Context(), api.PageOptions{}))(t).Outputs
